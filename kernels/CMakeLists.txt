@@ -1,0 +1,4 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu)
+add_library(gridrun_kernels STATIC ${sources})
+target_link_libraries(gridrun_kernels PUBLIC gridrun_options CUDA::cudart_static)
+set_target_properties(gridrun_kernels PROPERTIES UNITY_BUILD OFF)

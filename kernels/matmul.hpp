@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/dtype.hpp"
+#include "base/launch_shape.hpp"
+#include "kernels/queue.hpp"
+
+namespace gridrun {
+
+// Packed row-major arrays that start on a 256-byte boundary: c [m, n] = a [m, k] x b [k, n].
+struct MatmulArguments {
+  Dtype dtype = Dtype::f32;
+  const void* a = nullptr;
+  const void* b = nullptr;
+  void* c = nullptr;
+  std::uint64_t m = 0;
+  std::uint64_t n = 0;
+  std::uint64_t k = 0;
+  void* workspace = nullptr;  // of tuned_workspace_bytes(), holding anything
+  // Take the kernels of an older GPU (75, 80) than the current one; 0 takes the best.
+  int highest_architecture = 0;
+};
+
+// For the current GPU. Ignores the pointers.
+std::uint64_t tuned_workspace_bytes(const MatmulArguments& arguments);
+
+// `m` and `n` are above 0, and `k` may be 0. Returns the shape of the kernel that multiplies.
+LaunchShape launch_tuned(Queue queue, const MatmulArguments& arguments);
+
+}  // namespace gridrun

@@ -1,0 +1,15 @@
+#pragma once
+
+struct CUstream_st;
+
+namespace gridrun {
+
+// Where a launcher puts its kernels.
+struct Queue {
+  CUstream_st* stream = nullptr;
+  // Load the kernels but start none. CUDA loads a kernel on first use, which would otherwise
+  // fall inside a timed launch.
+  bool load_only = false;
+};
+
+}  // namespace gridrun

@@ -1,0 +1,8 @@
+#pragma once
+
+// Marks code that both the GPU and the CPU device run.
+#ifdef __CUDACC__
+#define GRIDRUN_HOST_DEVICE __host__ __device__
+#else
+#define GRIDRUN_HOST_DEVICE
+#endif
