@@ -1,0 +1,66 @@
+#include "base/parallel.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+#include "base/host.hpp"
+
+namespace gridrun {
+namespace {
+
+unsigned& configured_threads() {
+  // OpenMP's own default follows the affinity mask and OMP_NUM_THREADS, but not a cgroup's quota.
+  static unsigned threads = std::min<unsigned>(omp_get_max_threads(), cgroup_cores());
+  return threads;
+}
+
+}  // namespace
+
+unsigned thread_count() { return configured_threads(); }
+
+void set_thread_count(unsigned threads) { configured_threads() = std::max(1U, threads); }
+
+void parallel_for(std::uint64_t count,
+                  const std::function<void(std::uint64_t index, unsigned thread)>& task) {
+  if (count == 1) return task(0, 0);
+  if (count == 0) return;
+  std::atomic<std::uint64_t> next = 0;
+  std::uint64_t failed_index = count;
+  std::exception_ptr failure;
+#pragma omp parallel num_threads(thread_count())
+  for (std::uint64_t index = next++; index < count; index = next++) {
+    try {
+      task(index, omp_get_thread_num());
+    } catch (...) {
+      next = count;
+#pragma omp critical
+      if (index < failed_index) {
+        failed_index = index;
+        failure = std::current_exception();
+      }
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Turnstile::pass(std::uint64_t index, const std::function<void()>& action) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return next_ == index || abandoned_; });
+  if (abandoned_) return;
+  lock.unlock();
+  action();
+  lock.lock();
+  ++next_;
+  changed_.notify_all();
+}
+
+void Turnstile::abandon() {
+  const std::lock_guard lock(mutex_);
+  abandoned_ = true;
+  changed_.notify_all();
+}
+
+}  // namespace gridrun

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+
+namespace gridrun {
+
+// The threads that parallel_for uses: by default, all the cores that this process may use.
+unsigned thread_count();
+void set_thread_count(unsigned threads);
+
+// Runs `task(index, thread)` for each index below `count`, starting them in rising order.
+// `thread` is below thread_count(). If tasks throw, no more start, and the exception of the
+// lowest index is rethrown.
+void parallel_for(std::uint64_t count,
+                  const std::function<void(std::uint64_t index, unsigned thread)>& task);
+
+// Lets the tasks of a parallel_for pass one point in order, for a digest or a file.
+class Turnstile {
+ public:
+  // Waits until every earlier index has passed, then runs `action`.
+  void pass(std::uint64_t index, const std::function<void()>& action);
+  // For a task that fails before its turn: releases those that wait, skipping their actions.
+  void abandon();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::uint64_t next_ = 0;
+  bool abandoned_ = false;
+};
+
+}  // namespace gridrun

@@ -1,0 +1,32 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "support/gpu.hpp"
+
+#if GRIDRUN_WITH_GPU
+#include <cuda_runtime_api.h>
+#endif
+
+namespace gridrun::test {
+
+bool has_gpu() {
+  int count = 0;
+#if GRIDRUN_WITH_GPU
+  if (cudaGetDeviceCount(&count) != cudaSuccess) return false;
+#endif
+  return count > 0;
+}
+
+bool gpu_required() {
+  return std::ranges::count(testing::internal::GetArgvs(), "--require-gpu") > 0;
+}
+
+}  // namespace gridrun::test
+
+int main(int argc, char** argv) {
+  setenv("RC_PARAMS", "seed=20240229", 0);  // RapidCheck: the same examples on every run
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}
