@@ -1,0 +1,52 @@
+#include "kernels/elementwise.hpp"
+#include "kernels/launch.cuh"
+#include "kernels/packet.cuh"
+
+namespace gridrun {
+namespace {
+
+constexpr unsigned block_threads = 256;
+
+// Memory bandwidth is the only limit, so each thread moves one packet of each array. The thread
+// after the last whole packet takes the elements that are left.
+template <class Functor, class T = typename Functor::Element>
+__global__ void __launch_bounds__(block_threads)
+    transform_packets(Functor functor, const T* __restrict__ a, const T* __restrict__ b,
+                      T* __restrict__ c, std::uint64_t count) {
+  const std::uint64_t index = std::uint64_t{blockIdx.x} * block_threads + threadIdx.x;
+  if (index < count / Packet<T>::size) {
+    Packet<T> packet = reinterpret_cast<const Packet<T>*>(a)[index];
+    if constexpr (Functor::reads_b) {
+      const Packet<T> other = reinterpret_cast<const Packet<T>*>(b)[index];
+#pragma unroll
+      for (unsigned i = 0; i < Packet<T>::size; ++i) packet[i] = functor(packet[i], other[i]);
+    } else {
+#pragma unroll
+      for (unsigned i = 0; i < Packet<T>::size; ++i) packet[i] = functor(packet[i]);
+    }
+    reinterpret_cast<Packet<T>*>(c)[index] = packet;
+    return;
+  }
+#pragma unroll 1
+  for (std::uint64_t i = index * Packet<T>::size; i < count; ++i) {
+    if constexpr (Functor::reads_b) {
+      c[i] = functor(a[i], b[i]);
+    } else {
+      c[i] = functor(a[i]);
+    }
+  }
+}
+
+}  // namespace
+
+LaunchShape launch_tuned(Queue queue, const ElementwiseArguments& arguments) {
+  return visit_functor(arguments, [&]<class Functor>(Functor functor) {
+    using T = typename Functor::Element;
+    const std::uint64_t blocks = ceil_div(arguments.count, block_threads * Packet<T>::size);
+    return launch(queue, transform_packets<Functor>, {{blocks}, {block_threads}}, functor,
+                  static_cast<const T*>(arguments.a), static_cast<const T*>(arguments.b),
+                  static_cast<T*>(arguments.c), arguments.count);
+  });
+}
+
+}  // namespace gridrun
