@@ -1,0 +1,152 @@
+#include "array/text_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "array/file_formats.hpp"
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+
+namespace gridrun {
+namespace {
+
+constexpr std::size_t text_block_bytes = 256 << 10;
+
+enum class LineKind : std::uint8_t { row, blank, comment };
+
+// These start with '#', but stand where a number should.
+bool starts_with_spreadsheet_error(std::string_view text) {
+  constexpr std::array<std::string_view, 3> unmarked = {"#N/A", "#NV", "#NAME?"};
+  const std::size_t end = text.find_first_not_of("#/0ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  return (end > 1 && end != std::string_view::npos && text[end] == '!') ||  // #DIV/0!, #VALUE!
+         std::ranges::count(unmarked, text.substr(0, text.find_first_of(",; \t"))) > 0;
+}
+
+LineKind kind_of_line(std::string_view line) {
+  if (!line.empty() && line.front() >= '0' && line.front() <= '9') return LineKind::row;
+  const std::string_view text = trim(line);
+  if (text.starts_with('%') || text.starts_with("//") ||
+      (text.starts_with('#') && !starts_with_spreadsheet_error(text))) {
+    return LineKind::comment;
+  }
+  // A lone "" is how pandas writes a missing value in a single column.
+  const bool blank = text.find_first_not_of(",;\" \t") == std::string_view::npos &&
+                     std::ranges::count(text, '"') % 2 == 0 && text != "\"\"";
+  return blank ? LineKind::blank : LineKind::row;
+}
+
+std::string_view take_line(std::string_view& text) {
+  std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(text.size(), line.size() + 1));
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+// Returns false as soon as `visit` does.
+template <class Visit>
+bool scan_block(std::string_view text, TextRow row, const Visit& visit) {
+  for (; !text.empty(); ++row.line) {
+    row.text = take_line(text);
+    if (kind_of_line(row.text) != LineKind::row) continue;
+    if (!visit(row)) return false;
+    ++row.index;
+  }
+  return true;
+}
+
+UninitialisedBytes read_on_all_cores(const InputFile& file) {
+  constexpr std::uint64_t chunk = 2 << 20;
+  UninitialisedBytes content(file.size());
+  parallel_for((file.size() + chunk - 1) / chunk, [&](std::uint64_t index, unsigned) {
+    const std::uint64_t offset = index * chunk;
+    file.read_at(offset, content.bytes().subspan(offset, std::min(chunk, file.size() - offset)));
+  });
+  return content;
+}
+
+}  // namespace
+
+TextRows::TextRows(const Path& path) : path_(path), content_(read_on_all_cores(InputFile(path))) {
+  const std::span<char> characters = elements_of<char>(content_.bytes());
+  std::string_view text(characters.data(), characters.size());
+  if (text.substr(0, text_block_bytes).find('\0') != std::string_view::npos) {
+    refuse_file(path_, "it is not UTF-8 text; save it as 'CSV UTF-8'");
+  }
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  // Excel's "CSV (Macintosh)" ends its lines in CR alone.
+  if (text.find('\n') == std::string_view::npos) std::ranges::replace(characters, '\r', '\n');
+  split_into_blocks(text);
+  number_blocks();
+}
+
+void TextRows::split_into_blocks(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t size = std::min(text.find('\n', text_block_bytes), text.size() - 1) + 1;
+    blocks_.push_back({text.substr(0, size)});
+    text.remove_prefix(size);
+  }
+}
+
+void TextRows::number_blocks() {
+  using LinesByKind = std::array<std::uint64_t, 3>;
+  std::vector<LinesByKind> counts(blocks_.size());
+  parallel_for(blocks_.size(), [&](std::uint64_t index, unsigned) {
+    LinesByKind lines{};
+    for (std::string_view text = blocks_[index].text; !text.empty();) {
+      ++lines[static_cast<std::size_t>(kind_of_line(take_line(text)))];
+    }
+    counts[index] = lines;
+  });
+  for (std::size_t index = 0; index < blocks_.size(); ++index) {
+    blocks_[index].first_line = count_ + blank_lines_ + comment_lines_ + 1;
+    blocks_[index].first_row = count_;
+    const auto [rows, blanks, comments] = counts[index];
+    count_ += rows;
+    blank_lines_ += blanks;
+    comment_lines_ += comments;
+  }
+}
+
+TextRow TextRows::at(std::uint64_t index) const {
+  TextRow found;
+  scan(index, [&](const TextRow& row) {
+    found = row;
+    return false;
+  });
+  return found;
+}
+
+void TextRows::scan(std::uint64_t first, const std::function<bool(const TextRow&)>& visit) const {
+  for (const Block& block : blocks_) {
+    const auto visit_if_due = [&](const TextRow& row) { return row.index < first || visit(row); };
+    if (!scan_block(block.text, {{}, block.first_line, block.first_row}, visit_if_due)) return;
+  }
+}
+
+void TextRows::for_each(const std::function<void(const TextRow&, unsigned thread)>& visit) const {
+  parallel_for(blocks_.size(), [&](std::uint64_t index, unsigned thread) {
+    const Block& block = blocks_[index];
+    scan_block(block.text, {{}, block.first_line, block.first_row}, [&](const TextRow& row) {
+      visit(row, thread);
+      return true;
+    });
+  });
+}
+
+void TextRows::refuse(const TextRow& row, std::string_view cause) const {
+  throw BadInput(fmt::format("{}:{}: {}", path_.native(), row.line, cause));
+}
+
+std::vector<std::string> TextRows::notes() const {
+  std::vector<std::string> notes;
+  if (comment_lines_ > 0) notes.push_back("skipped " + counted(comment_lines_, "comment line"));
+  if (blank_lines_ > 0) notes.push_back("skipped " + counted(blank_lines_, "blank row"));
+  if (count_ == 0) notes.emplace_back("found no numbers, so the array is empty");
+  return notes;
+}
+
+}  // namespace gridrun
