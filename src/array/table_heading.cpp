@@ -44,11 +44,18 @@ bool may_be_data(const TextRow& row, const TableLayout& layout, bool above_heade
   rows.refuse(row, problem + "; if this line is a title or a header, start it with '#'");
 }
 
-// Whether the row just above the numbers names their columns. If not, it is a title.
-bool names_the_columns(const TextRows& rows, const TextRow& row, const TableLayout& layout) {
+bool names_the_columns(const TextRow& row, const TableLayout& layout) {
+  const std::vector<std::string_view> names = filled_cells(row, layout.separator);
+  if (layout.separator == ' ' && names.size() > layout.columns) {  // names may hold spaces
+    return std::ranges::none_of(names, resembles_value);
+  }
+  return names.size() == layout.columns && !may_be_data(row, layout, false);
+}
+
+// A title just above the numbers is one cell. More is a header that disagrees with them.
+void require_title(const TextRows& rows, const TextRow& row, const TableLayout& layout) {
+  if (layout.separator == ' ') return;
   const std::size_t names = filled_cells(row, layout.separator).size();
-  if (names == layout.columns) return true;
-  if (layout.separator == ' ') return false;  // names may hold spaces
   const std::vector<std::string_view> cells = split_cells(row.text, layout.separator);
   if (names + 1 == layout.columns && cells.size() > layout.empty_before &&
       cells[layout.empty_before].empty()) {
@@ -61,7 +68,6 @@ bool names_the_columns(const TextRows& rows, const TextRow& row, const TableLayo
                                  "a title, start it with '#'",
                                  names, layout.first_row.line, layout.columns));
   }
-  return false;
 }
 
 }  // namespace
@@ -87,16 +93,16 @@ void read_table_heading(const TextRows& rows, std::span<const TextRow> heading,
                         TableLayout& layout) {
   if (heading.empty()) return;
   const TextRow& last = heading.back();
-  const bool last_is_header = filled_cells(last, layout.separator).size() == layout.columns &&
-                              !may_be_data(last, layout, false);
+  layout.has_header = names_the_columns(last, layout);
   for (const TextRow& row : heading) {
     if (std::ranges::any_of(split_cells(row.text, layout.separator), has_unclosed_quote)) {
       rows.refuse(row, "a quote is not closed");
     }
-    if (may_be_data(row, layout, last_is_header)) refuse_as_data(rows, row, layout);
+    if (may_be_data(row, layout, layout.has_header)) refuse_as_data(rows, row, layout);
   }
-  layout.has_header = names_the_columns(rows, last, layout);
-  const std::span<const TextRow> title = heading.first(heading.size() - (last_is_header ? 1 : 0));
+  if (!layout.has_header) require_title(rows, last, layout);
+  const std::span<const TextRow> title =
+      heading.first(heading.size() - (layout.has_header ? 1 : 0));
   if (title.size() == 1) {
     layout.notes.push_back(fmt::format("skipped the title on line {}", title.front().line));
   } else if (!title.empty()) {
