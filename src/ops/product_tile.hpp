@@ -66,6 +66,7 @@ struct Avx2 {
     } else {
       sum += a * b;
     }
+    asm volatile("" : "+x"(sum));  // or GCC reorders the unrolled steps and spills sums
   }
 
   template <class Work>
@@ -87,6 +88,7 @@ struct Avx512 {
     } else {
       sum += a * b;
     }
+    asm volatile("" : "+v"(sum));
   }
 
   template <class Work>
@@ -103,7 +105,7 @@ T finished(T sum) {
     return sum;
   } else {
     const T value = sum + T{0};
-    return value != value ? std::numeric_limits<T>::quiet_NaN() : value;
+    return std::isnan(value) ? std::numeric_limits<T>::quiet_NaN() : value;
   }
 }
 
