@@ -12,6 +12,10 @@ void refuse_file(const Path& path, std::string_view cause) {
   throw BadInput(fmt::format("{}: {}", path.native(), cause));
 }
 
+void refuse_shapeless_empty_file(const Path& path) {
+  refuse_file(path, "it holds no numbers; if an empty array is meant, give the job its shape");
+}
+
 void require_stated_shape(const Path& path, const Shape& stated, const Shape& wanted) {
   if (stated == wanted || (stated.empty() && wanted == Shape{1})) return;
   refuse_file(path, fmt::format("its shape is {}, but the job needs {}", format_shape(stated),

@@ -20,7 +20,7 @@ class ArrayFile {
   [[nodiscard]] virtual std::optional<Dtype> dtype() const = 0;
 
   // The shape that the file has when the job gives none. A table of one row or one column is a
-  // vector, unless a `matrix` is wanted.
+  // vector, unless a `matrix` is wanted. An empty table or .bin has none, and is refused.
   [[nodiscard]] virtual Shape shape(Dtype dtype, bool matrix) const = 0;
 
   // The file's elements as `dtype`, every one checked to fit, so that reading cannot fail on a

@@ -20,6 +20,9 @@ bool is_indexed_row(std::string_view text);
 // Throws "<path>: <cause>".
 [[noreturn]] void refuse_file(const Path& path, std::string_view cause);
 
+// A failed export leaves an empty file, so one counts as an array only if the job says so.
+[[noreturn]] void refuse_shapeless_empty_file(const Path& path);
+
 // For a file that states its shape. One of no axes also fits [1].
 void require_stated_shape(const Path& path, const Shape& stated, const Shape& wanted);
 

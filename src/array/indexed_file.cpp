@@ -105,7 +105,7 @@ class IndexedFile : public ArrayFile {
       if (given[places_[row]]) refuse_repeat(row);
       given[places_[row]] = true;
     }
-    const std::uint64_t missing = std::find(given.begin(), given.end(), false) - given.begin();
+    const std::uint64_t missing = std::ranges::find(given, false) - given.begin();
     if (missing < element_count(shape_)) refuse_gap(missing);
   }
 

@@ -36,7 +36,7 @@ void widen_elements(const std::byte* stored, std::span<Wide> into) {
 
 // Stops at the first value that does not fit, and returns how many did.
 template <class T, class Wide>
-std::size_t narrow_elements(std::span<const Wide> values, std::byte* into) {
+[[gnu::flatten]] std::size_t narrow_elements(std::span<const Wide> values, std::byte* into) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::optional<T> element = to_element<T>(Number(values[i]));
     if (!element) return i;

@@ -83,7 +83,9 @@ class NpyDictionary {
   void for_each_item(std::string_view closing, const Item& take_item) {
     while (!take(closing)) {
       take_item();
-      if (!take(",")) return expect(closing);
+      if (take(",")) continue;
+      expect(closing);
+      break;
     }
   }
 

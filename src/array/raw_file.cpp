@@ -17,6 +17,7 @@ class RawFile : public ArrayFile {
   [[nodiscard]] std::optional<Dtype> dtype() const override { return std::nullopt; }
 
   [[nodiscard]] Shape shape(Dtype dtype, bool /*matrix*/) const override {
+    if (size_ == 0) refuse_shapeless_empty_file(path_);
     if (size_ % size_of(dtype) != 0) {
       refuse_file(path_, fmt::format("it has {}, which is not a whole number of {} elements",
                                      counted(size_, "byte"), name_of(dtype)));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/element.hpp"
@@ -109,12 +110,22 @@ std::optional<T> parse_unusual_number(std::string_view cell, char decimal_mark) 
 }
 
 template <class T>
+bool parse_usual_number(std::string_view cell, char decimal_mark, T& value) {
+  if (std::is_integral_v<T> || decimal_mark == '.')
+    return parse_whole_text(cell, value) == std::errc();
+  std::array<char, 32> swapped;
+  if (cell.size() > swapped.size()) return false;
+  std::ranges::transform(cell, swapped.begin(), [](char c) {
+    return c == ',' || c == '.' ? static_cast<char>(c ^ ',' ^ '.') : c;
+  });
+  return parse_whole_text({swapped.data(), cell.size()}, value) == std::errc();
+}
+
+template <class T>
 bool parse_cell_as(std::string_view cell, char decimal_mark, std::byte* element) {
   using Parsed = std::conditional_t<is_half<T>, double, T>;
   Parsed parsed = 0;
-  const bool usual = (decimal_mark == '.' || std::is_integral_v<T>) &&
-                     parse_whole_text(cell, parsed) == std::errc();
-  if (!usual) {
+  if (!parse_usual_number(cell, decimal_mark, parsed)) {
     const std::optional<Parsed> unusual = parse_unusual_number<Parsed>(cell, decimal_mark);
     if (!unusual) return false;
     parsed = *unusual;

@@ -25,6 +25,7 @@ class TableFile : public ArrayFile {
   [[nodiscard]] std::optional<Dtype> dtype() const override { return std::nullopt; }
 
   [[nodiscard]] Shape shape(Dtype dtype, bool matrix) const override {
+    if (row_count_ == 0) refuse_shapeless_empty_file(rows_.path());
     parsed(dtype);  // a broken row is the better message than the shape that it leads to
     if (!matrix && is_vector()) return {row_count_ * layout_.columns};
     return {row_count_, layout_.columns};
@@ -78,7 +79,8 @@ class TableFile : public ArrayFile {
     return std::make_shared<ParsedSource>(std::move(elements), dtype);
   }
 
-  void parse_row(const TextRow& row, Dtype dtype, CellParser parser, std::byte* into) const {
+  [[gnu::flatten]] void parse_row(const TextRow& row, Dtype dtype, CellParser parser,
+                                  std::byte* into) const {
     const std::size_t element_size = size_of(dtype);
     CellReader cells(row.text, layout_.separator);
     for (std::uint64_t skipped = 0; skipped < layout_.empty_before; ++skipped) {
@@ -89,8 +91,7 @@ class TableFile : public ArrayFile {
       if (cells.at_end()) refuse_ragged(row);
       const std::string_view cell = cells.next();
       if (!parser(cell, layout_.decimal_mark, into + (column * element_size))) {
-        rows_.refuse(row, fmt::format("column {}: {}", layout_.empty_before + column + 1,
-                                      cell_problem(cell, layout_.decimal_mark, dtype)));
+        refuse_cell(row, column, cell, dtype);
       }
       if (column > 0 && has_leading_zero(cell)) refuse_if_split(row, previous, cell);
       previous = cell;
@@ -104,10 +105,11 @@ class TableFile : public ArrayFile {
   }
 
   // A leading zero betrays a separator inside one number, as in 1,000 or 2,05.
-  void refuse_if_split(const TextRow& row, std::string_view left, std::string_view right) const {
+  [[gnu::noinline]] void refuse_if_split(const TextRow& row, std::string_view left,
+                                         std::string_view right) const {
     const char separator = layout_.separator;
     if (layout_.has_header || (separator != ',' && separator != ' ')) return;
-    const std::string_view both(left.data(), right.data() + right.size());
+    const std::string_view both(left.begin(), right.end());
     if (is_grouped_number(both, separator) ||
         (layout_.columns == 2 && !has_leading_zero(left) && is_number_cell(both, ','))) {
       rows_.refuse(row, fmt::format("'{}' may be two numbers, or one with a thousands separator or "
@@ -117,7 +119,13 @@ class TableFile : public ArrayFile {
     }
   }
 
-  [[noreturn]] void refuse_ragged(const TextRow& row) const {
+  [[noreturn, gnu::noinline]] void refuse_cell(const TextRow& row, std::uint64_t column,
+                                               std::string_view cell, Dtype dtype) const {
+    rows_.refuse(row, fmt::format("column {}: {}", layout_.empty_before + column + 1,
+                                  cell_problem(cell, layout_.decimal_mark, dtype)));
+  }
+
+  [[noreturn, gnu::noinline]] void refuse_ragged(const TextRow& row) const {
     const std::size_t found = split_cells(row.text, layout_.separator).size();
     const std::uint64_t width = layout_.empty_before + layout_.columns + layout_.empty_after;
     if (found == width) {

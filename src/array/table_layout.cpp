@@ -102,8 +102,9 @@ void measure_columns(RowSample numbers, const TextRow* above, TableLayout& layou
   std::size_t end = 1;
   const auto widen_for = [&](const std::vector<std::string_view>& cells) {
     first = std::min<std::size_t>(first, std::ranges::find_if(cells, is_filled) - cells.begin());
-    end = std::max<std::size_t>(
-        end, std::find_if(cells.rbegin(), cells.rend(), is_filled).base() - cells.begin());
+    for (std::size_t column = end; column < cells.size(); ++column) {
+      if (is_filled(cells[column])) end = column + 1;
+    }
   };
   for (const TextRow& row : numbers) {
     widen_for(split_cells(row.text, layout.separator));

@@ -8,6 +8,7 @@
 #include "array/file_formats.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/simd.hpp"
 #include "base/text.hpp"
 
 namespace gridrun {
@@ -25,8 +26,13 @@ bool starts_with_spreadsheet_error(std::string_view text) {
          std::ranges::count(unmarked, text.substr(0, text.find_first_of(",; \t"))) > 0;
 }
 
+// Has no branch, so that a loop over it vectorises.
+bool surely_starts_a_row(char c) {
+  return (static_cast<int>(static_cast<unsigned char>(c - '0') < 10) | static_cast<int>(c == '-') |
+          static_cast<int>(c == '[')) != 0;
+}
+
 LineKind kind_of_line(std::string_view line) {
-  if (!line.empty() && line.front() >= '0' && line.front() <= '9') return LineKind::row;
   const std::string_view text = trim(line);
   if (text.starts_with('%') || text.starts_with("//") ||
       (text.starts_with('#') && !starts_with_spreadsheet_error(text))) {
@@ -45,12 +51,34 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+using LinesByKind = std::array<std::uint64_t, 3>;
+
+LinesByKind count_lines(std::string_view block) {
+  // Most blocks hold nothing but rows, which one vectorised sweep can tell.
+  const LinesByKind usual = vectorised([text = block.data(), size = block.size()] {
+    unsigned starts = 1;
+    unsigned sure_starts = surely_starts_a_row(text[0]) ? 1 : 0;
+#pragma omp simd reduction(+ : starts, sure_starts)
+    for (std::size_t i = 1; i < size; ++i) {
+      const auto start = static_cast<unsigned>(text[i - 1] == '\n');
+      starts += start;
+      sure_starts += start & static_cast<unsigned>(surely_starts_a_row(text[i]));
+    }
+    return LinesByKind{starts == sure_starts ? starts : 0, 0, 0};
+  });
+  if (usual != LinesByKind{}) return usual;
+  LinesByKind lines{};
+  while (!block.empty()) ++lines[static_cast<std::size_t>(kind_of_line(take_line(block)))];
+  return lines;
+}
+
 // Returns false as soon as `visit` does.
 template <class Visit>
 bool scan_block(std::string_view text, TextRow row, const Visit& visit) {
   for (; !text.empty(); ++row.line) {
     row.text = take_line(text);
-    if (kind_of_line(row.text) != LineKind::row) continue;
+    const bool usual = !row.text.empty() && surely_starts_a_row(row.text.front());
+    if (!usual && kind_of_line(row.text) != LineKind::row) continue;
     if (!visit(row)) return false;
     ++row.index;
   }
@@ -92,14 +120,9 @@ void TextRows::split_into_blocks(std::string_view text) {
 }
 
 void TextRows::number_blocks() {
-  using LinesByKind = std::array<std::uint64_t, 3>;
   std::vector<LinesByKind> counts(blocks_.size());
   parallel_for(blocks_.size(), [&](std::uint64_t index, unsigned) {
-    LinesByKind lines{};
-    for (std::string_view text = blocks_[index].text; !text.empty();) {
-      ++lines[static_cast<std::size_t>(kind_of_line(take_line(text)))];
-    }
-    counts[index] = lines;
+    counts[index] = count_lines(blocks_[index].text);
   });
   for (std::size_t index = 0; index < blocks_.size(); ++index) {
     blocks_[index].first_line = count_ + blank_lines_ + comment_lines_ + 1;
@@ -145,7 +168,7 @@ std::vector<std::string> TextRows::notes() const {
   std::vector<std::string> notes;
   if (comment_lines_ > 0) notes.push_back("skipped " + counted(comment_lines_, "comment line"));
   if (blank_lines_ > 0) notes.push_back("skipped " + counted(blank_lines_, "blank row"));
-  if (count_ == 0) notes.emplace_back("found no numbers, so the array is empty");
+
   return notes;
 }
 

@@ -127,6 +127,7 @@ TEST(NpyFile, FitsOnlyItsOwnShape) {
 
 TEST(RawFile, TakesAnyShapeOfItsSize) {
   EXPECT_EQ(describe_file("a.bin", bytes_of_values<float>({1, 2}), Dtype::f32), "[2] 1 2");
+  EXPECT_THAT(describe_file("a.bin", "", Dtype::f32), testing::HasSubstr("holds no numbers"));
   EXPECT_EQ(describe_file("a.bin", "12345", Dtype::f32),
             "a.bin: it has 5 bytes, which is not a whole number of f32 elements");
   Scratch scratch;

@@ -48,7 +48,7 @@ TEST(TableFile, ReadsNumbersExactly) {
       {"-0,255,+1", "[3] 0 255 1", Dtype::u8},
       {"1,250;2,500", "[2] 1.25 2.5"},
       {"year,month\n2024,01", "[2] 2024 1"},
-      {"# nothing\n\n", "[0]"},
+
       {"[] 7", "[] 7"},
   };
   for (const auto& [content, expected, dtype] : examples) {
@@ -76,6 +76,7 @@ TEST(TableFile, NamesTheLineAndTheCause) {
       {"NA\n2", ":1: column 1: 'NA' is not a number"},
       {"1,2 3\n4,5,6", ":1: column 2: '2 3' is not a number"},
       {"name,mass\nbolt,2\nnut,3", ":2: column 1: 'bolt' is not a number"},
+      {"# nothing\n\n", ": it holds no numbers; if an empty array is meant"},
       {"hello\n", ":1: expected a row of numbers, but found 'hello'"},
       {"a,b\n1,5,2,5", ":1: the header names 2 columns, but line 2 has 4"},
       {",a,b\n0,1.5,2.5", ":1: the header leaves the first column unnamed"},
