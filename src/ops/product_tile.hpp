@@ -66,7 +66,6 @@ struct Avx2 {
     } else {
       sum += a * b;
     }
-    asm volatile("" : "+x"(sum));  // or GCC reorders the unrolled steps and spills sums
   }
 
   template <class Work>
@@ -88,7 +87,6 @@ struct Avx512 {
     } else {
       sum += a * b;
     }
-    asm volatile("" : "+v"(sum));
   }
 
   template <class Work>
@@ -158,7 +156,8 @@ struct Tile {
     for (std::size_t left = work.depth / 4; left > 0; --left) {
       __builtin_prefetch(upcoming, 0, 2);
       upcoming += cache_line / sizeof(T);
-#pragma GCC unroll 4
+      // Unrolled, GCC reorders the steps and spills sums.
+#pragma GCC unroll 1
       for (int k = 0; k < 4; ++k) step(a, b, sums);
     }
     for (std::size_t left = work.depth % 4; left > 0; --left) step(a, b, sums);

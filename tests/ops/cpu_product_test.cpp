@@ -55,7 +55,7 @@ ChainType<Element> plain_chain(const Element* a, const Element* b, ProductSize s
       sum = std::fma(factor(*a), factor(*b), sum);
     }
   }
-  return sum != sum ? std::numeric_limits<T>::quiet_NaN() : sum + 0;
+  return std::isnan(sum) ? std::numeric_limits<T>::quiet_NaN() : sum + 0;
 }
 
 // Compares every `step`th element of the portable product with the chain, and all of each wider
