@@ -41,7 +41,8 @@ target_compile_definitions(gridrun_options INTERFACE GRIDRUN_WITH_GPU=$<BOOL:${w
 # Results are defined to the bit, so neither compiler may fuse a * b + c by itself.
 # CMake 3.25 cannot set CUDA_STANDARD 20, hence the plain flag.
 target_compile_options(gridrun_options INTERFACE
-  $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers>
+  $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -fno-math-errno -fno-trapping-math>
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers>
   $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --fmad=false -Xcompiler=-ffp-contract=off,-Wall,-Wextra>)
 if(GRIDRUN_WERROR)
   target_compile_options(gridrun_options INTERFACE

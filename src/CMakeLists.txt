@@ -14,16 +14,35 @@ endif()
 set(layer_below gridrun_options)
 macro(add_layer folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(sources)
   add_library(gridrun_${folder} STATIC ${sources})
   target_link_libraries(gridrun_${folder} PUBLIC ${layer_below} ${ARGN})
   set(layer_below gridrun_${folder})
-  endif()
 endmacro()
 
-add_layer(base fmt::fmt OpenMP::OpenMP_CXX)
+add_custom_target(version_source
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
+          -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/version.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/base/version.cmake
+  BYPRODUCTS version.cpp VERBATIM)
+add_library(gridrun_version STATIC version.cpp)
+target_link_libraries(gridrun_version PRIVATE gridrun_options)
+
+add_layer(base gridrun_version fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 add_layer(array PkgConfig::xxhash)
+include(CheckCXXSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::xxhash)
+check_cxx_symbol_exists(XXH3_128bits_update_dispatch xxh_x86dispatch.h xxhash_dispatch)
+target_compile_definitions(gridrun_array PRIVATE GRIDRUN_XXHASH_DISPATCH=$<BOOL:${xxhash_dispatch}>)
+add_layer(device ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:gridrun_kernels>)
+add_layer(verify)
 add_layer(ops)
+add_layer(job yaml-cpp::yaml-cpp)
+add_layer(record)
+add_layer(run spdlog::spdlog)
+add_layer(report)
 
 add_library(gridrun_all INTERFACE)
 target_link_libraries(gridrun_all INTERFACE ${layer_below})
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(gridrun ${sources})
+target_link_libraries(gridrun PRIVATE gridrun_all cxxopts::cxxopts)

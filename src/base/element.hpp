@@ -40,13 +40,30 @@ BitsOf<T> bits_of(T element) {
   return std::bit_cast<BitsOf<T>>(element);
 }
 
+// f32 for the 16-bit floats, and the element itself otherwise.
 template <class T>
-double to_double(T element) {
+auto to_wide(T element) {
   if constexpr (is_half<T>) {
     return to_float(element);
   } else {
-    return static_cast<double>(element);
+    return element;
   }
+}
+
+template <class T>
+T from_wide(decltype(to_wide(T{})) value) {
+  if constexpr (std::is_same_v<T, F16>) {
+    return to_f16(value);
+  } else if constexpr (std::is_same_v<T, Bf16>) {
+    return to_bf16(value);
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+double to_double(T element) {
+  return static_cast<double>(to_wide(element));
 }
 
 // Truncates and sets the last bit if inexact, which makes a second, coarser rounding right.
@@ -59,10 +76,8 @@ inline float round_to_odd_float(double value) {
 // Rounds once, to nearest even. T is a float type.
 template <class T>
 T round_to(double value) {
-  if constexpr (std::is_same_v<T, F16>) {
-    return to_f16(round_to_odd_float(value));
-  } else if constexpr (std::is_same_v<T, Bf16>) {
-    return to_bf16(round_to_odd_float(value));
+  if constexpr (is_half<T>) {
+    return from_wide<T>(round_to_odd_float(value));
   } else {
     return value != value ? std::numeric_limits<T>::quiet_NaN() : static_cast<T>(value);
   }

@@ -11,6 +11,11 @@
 #include "base/error.hpp"
 
 namespace gridrun {
+namespace {
+
+std::string temporary_owner = "gridrun";
+
+}  // namespace
 
 Descriptor::~Descriptor() {
   if (descriptor_ >= 0) close(descriptor_);
@@ -50,7 +55,8 @@ std::string InputFile::read_all() const {
 
 OutputFile::OutputFile(Path path)
     : path_(std::move(path)),
-      temporary_(path_.parent_path() / fmt::format(".{}{}", random_token(), partial_suffix)),
+      temporary_(path_.parent_path() /
+                 fmt::format(".{}-{}.partial", temporary_owner, random_token())),
       descriptor_(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
   if (descriptor_.get() < 0) throw MachineFailure(errno_message("cannot write", path_.native()));
 }
@@ -82,6 +88,19 @@ void OutputFile::commit() {
     throw MachineFailure(errno_message("cannot write", path_.native()));
   }
   temporary_.clear();
+}
+
+void set_temporary_owner(std::string token) { temporary_owner = std::move(token); }
+
+void remove_temporaries(const Path& folder, std::string_view owner) {
+  const std::string prefix = fmt::format(".{}-", owner);
+  std::error_code ignored;
+  for (std::filesystem::recursive_directory_iterator at(folder, ignored), end; at != end;
+       at.increment(ignored)) {
+    const Path& path = at->path();
+    if (path.extension() == ".partial" && path.filename().native().starts_with(prefix))
+      unlink(path.c_str());
+  }
 }
 
 void replace_file(const Path& path, std::string_view content) {

@@ -69,8 +69,10 @@ class OutputFile {
   Descriptor descriptor_;
 };
 
-// OutputFile's temporary files end in this.
-constexpr std::string_view partial_suffix = ".partial";
+// OutputFile's temporary names carry their owner's token, so that what a killed process left can
+// be removed without touching the files of one that still runs.
+void set_temporary_owner(std::string token);
+void remove_temporaries(const Path& folder, std::string_view owner);
 
 // These throw MachineFailure, naming the path and the cause.
 void replace_file(const Path& path, std::string_view content);

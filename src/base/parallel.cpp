@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <thread>
 
 #include "base/host.hpp"
+#include "base/stopwatch.hpp"
 
 namespace gridrun {
 namespace {
@@ -47,20 +49,20 @@ void parallel_for(std::uint64_t count,
 }
 
 void Turnstile::pass(std::uint64_t index, const std::function<void()>& action) {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return next_ == index || abandoned_; });
-  if (abandoned_) return;
-  lock.unlock();
+  // The next in line stays awake for a while: waking it would take as long as hashing a chunk.
+  const Stopwatch waited;
+  for (std::uint64_t next = next_; next != index; next = next_) {
+    if (next >= abandoned) return;
+    next + 1 == index&& waited.seconds() < 0.02 ? std::this_thread::yield() : next_.wait(next);
+  }
   action();
-  lock.lock();
   ++next_;
-  changed_.notify_all();
+  next_.notify_all();
 }
 
 void Turnstile::abandon() {
-  const std::lock_guard lock(mutex_);
-  abandoned_ = true;
-  changed_.notify_all();
+  next_ |= abandoned;
+  next_.notify_all();
 }
 
 }  // namespace gridrun

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 
 namespace gridrun {
 
@@ -26,10 +25,8 @@ class Turnstile {
   void abandon();
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::uint64_t next_ = 0;
-  bool abandoned_ = false;
+  static constexpr std::uint64_t abandoned = std::uint64_t{1} << 63;
+  std::atomic<std::uint64_t> next_ = 0;
 };
 
 }  // namespace gridrun

@@ -1,0 +1,162 @@
+#include "base/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/stop_signal.hpp"
+#include "base/text.hpp"
+
+namespace gridrun {
+namespace {
+
+bool tethering_enabled = false;
+
+std::vector<char*> c_strings(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+int wait_for(int pid) {
+  int status = 0;
+  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+  }
+  return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+std::string content_of(const Descriptor& file) {
+  std::string content(lseek(file.get(), 0, SEEK_END), '\0');
+  const ssize_t size = pread(file.get(), content.data(), content.size(), 0);
+  content.resize(std::max<ssize_t>(size, 0));
+  return content;
+}
+
+}  // namespace
+
+Process::Process(const Command& command) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  // Going through high numbers lets one pair's target be another's source.
+  std::vector<Descriptor> staged;
+  for (const auto& [here, there] : command.descriptors) {
+    staged.emplace_back(fcntl(here, F_DUPFD_CLOEXEC, 16));
+    posix_spawn_file_actions_adddup2(&actions, staged.back().get(), there);
+  }
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!command.folder.empty()) {
+    posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
+  }
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t no_signals;
+  sigemptyset(&no_signals);
+  posix_spawnattr_setsigmask(&attributes, &no_signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+
+  std::vector<std::string> arguments = command.arguments;
+  std::vector<std::string> environment = command.environment.value_or(current_environment());
+  const std::string program = arguments.at(0);
+  if (program == own_image()) arguments[0] = "gridrun";  // for ps
+  errno = posix_spawnp(&pid_, program.c_str(), &actions, &attributes, c_strings(arguments).data(),
+                       c_strings(environment).data());
+  const std::string problem = errno == 0 ? "" : errno_message("cannot start", program);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (!problem.empty()) throw MachineFailure(problem);
+}
+
+Process::~Process() {
+  kill();
+  wait();
+}
+
+void Process::kill() const {
+  if (!status_) killpg(pid_, SIGKILL);
+}
+
+int Process::wait() {
+  if (!status_) status_ = wait_for(pid_);
+  return *status_;
+}
+
+Captured capture(Command command) {
+  const Descriptor output(memfd_create("output", MFD_CLOEXEC));
+  const Descriptor errors(memfd_create("errors", MFD_CLOEXEC));
+  if (output.get() < 0 || errors.get() < 0) {
+    throw MachineFailure(errno_message("cannot start", command.arguments.at(0)));
+  }
+  command.descriptors = {{output.get(), STDOUT_FILENO}, {errors.get(), STDERR_FILENO}};
+  const int status = Process(command).wait();
+  return {status, content_of(output), content_of(errors)};
+}
+
+std::string describe_status(int status) {
+  if (status >= 0) return fmt::format("exit code {}", status);
+  return fmt::format("signal {} ({})", -status, strsignal(-status));
+}
+
+std::optional<Path> find_program(std::string_view name) {
+  const char* const search_path = std::getenv("PATH");
+  for (const std::string_view folder : split(search_path ? search_path : "", ':')) {
+    const Path candidate = Path(folder) / name;
+    if (access(candidate.c_str(), X_OK) == 0 && !std::filesystem::is_directory(candidate)) {
+      return std::filesystem::absolute(candidate);
+    }
+  }
+  return std::nullopt;
+}
+
+Path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::string own_image() { return "/proc/self/exe"; }
+
+std::vector<std::string> current_environment() {
+  std::vector<std::string> settings;
+  for (char** setting = environ; *setting != nullptr; ++setting) settings.emplace_back(*setting);
+  return settings;
+}
+
+void die_with_parent(int parent, int signal) {
+  prctl(PR_SET_NAME, "gridrun");  // not "exe", after own_image()
+  prctl(PR_SET_PDEATHSIG, signal);
+  if (getppid() != parent) _exit(1);
+}
+
+Command tethered(Command command) {
+  if (tethering_enabled) {
+    command.arguments.insert(command.arguments.begin(),
+                             {own_image(), "tether", std::to_string(getpid())});
+  }
+  return command;
+}
+
+void enable_tethering() { tethering_enabled = true; }
+
+void run_tether(std::vector<std::string> arguments) {
+  // A signal of its own, so that a scheduler's TERM to every process is the parent's to act on.
+  std::signal(SIGHUP, [](int) { ::kill(-getpid(), SIGKILL); });
+  ignore_stop_signals();
+  die_with_parent(std::stoi(arguments.at(0)), SIGHUP);
+  arguments.erase(arguments.begin());
+  int child = 0;
+  errno = posix_spawnp(&child, arguments.at(0).c_str(), nullptr, nullptr,
+                       c_strings(arguments).data(), environ);
+  if (errno != 0) throw MachineFailure(errno_message("cannot start", arguments[0]));
+  const int status = wait_for(child);
+  _exit(status < 0 ? 128 - status : status);
+}
+
+}  // namespace gridrun

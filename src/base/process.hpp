@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace gridrun {
+
+// A program to start. No shell is involved.
+struct Command {
+  std::vector<std::string> arguments;                   // the first is looked up in PATH
+  Path folder;                                          // empty: the current one
+  std::optional<std::vector<std::string>> environment;  // NAME=value; by default, this process's
+  // Each pair is (descriptor here, its number in the child). Standard input is /dev/null.
+  std::vector<std::pair<int, int>> descriptors;
+};
+
+// A child in a process group of its own, so that Ctrl-C reaches its parent alone. The group is
+// killed when this goes out of scope.
+class Process {
+ public:
+  // Throws MachineFailure if the program cannot start.
+  explicit Process(const Command& command);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  [[nodiscard]] int pid() const { return pid_; }
+  void kill() const;
+  // The exit code, or minus the signal that ended it.
+  int wait();
+
+ private:
+  int pid_ = -1;
+  std::optional<int> status_;
+};
+
+struct Captured {
+  int status = 0;  // as from Process::wait
+  std::string output;
+  std::string errors;
+};
+
+// Runs `command` to its end.
+Captured capture(Command command);
+
+// "exit code 3", "signal 9 (Killed)"
+std::string describe_status(int status);
+
+std::optional<Path> find_program(std::string_view name);
+// The running program, for people and scripts to call.
+Path own_executable();
+// The same for starting a copy of this process: it still works after an upgrade has replaced the
+// file.
+std::string own_image();
+std::vector<std::string> current_environment();
+
+// Has the kernel send `signal` to this process when `parent` dies; exits if it is dead already.
+void die_with_parent(int parent, int signal);
+
+// Makes `command` and all its descendants die with this process, even after kill -9, by running
+// it under `gridrun tether`. Only the gridrun program can do so; elsewhere nothing changes.
+Command tethered(Command command);
+void enable_tethering();
+// The body of `gridrun tether PARENT COMMAND...`.
+[[noreturn]] void run_tether(std::vector<std::string> arguments);
+
+}  // namespace gridrun

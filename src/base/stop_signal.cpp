@@ -1,0 +1,31 @@
+#include "base/stop_signal.hpp"
+
+#include <array>
+#include <atomic>
+#include <csignal>
+
+namespace gridrun {
+namespace {
+
+constexpr std::array stop_signals = {SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
+std::atomic<int> received_signal = 0;
+
+void note_signal(int signal) {
+  int none = 0;
+  received_signal.compare_exchange_strong(none, signal);
+}
+
+}  // namespace
+
+void catch_stop_signals() {
+  for (const int signal : stop_signals) std::signal(signal, note_signal);
+  if (std::signal(SIGHUP, note_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // nohup
+}
+
+int stop_signal() { return received_signal; }
+
+void ignore_stop_signals() {
+  for (const int signal : stop_signals) std::signal(signal, SIG_IGN);
+}
+
+}  // namespace gridrun

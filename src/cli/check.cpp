@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "cli/running.hpp"
+#include "report/table.hpp"
+#include "run/survey.hpp"
+
+namespace gridrun {
+namespace {
+
+// The shape of the first output.
+const Shape& listed_shape(const Case& spec) {
+  return std::ranges::find(spec.buffers, true, &Buffer::is_output)->shape;
+}
+
+int check_job_file(const Invocation& invocation) {
+  Plan plan = plan_from(invocation);
+  Table table({"case", "op", "dtype", "output", ">device memory", ">host memory", ">disk"});
+  // Text, not a tree of a million objects.
+  std::string json_cases;
+  Footprint most;
+  const Survey survey = survey_cases(
+      plan, plan.all_indices(), plan.file().device, [&](std::size_t index, const Case& spec) {
+        const Footprint needs = footprint_of(spec);
+        most = {std::max(most.device_bytes, needs.device_bytes),
+                std::max(most.host_bytes, needs.host_bytes)};
+        if (!invocation.wants_json()) {
+          return table.add({plan.id(index), spec.op, std::string(name_of(spec.dtype)),
+                            format_shape(listed_shape(spec)), format_bytes(needs.device_bytes),
+                            format_bytes(needs.host_bytes), format_bytes(needs.disk_bytes)});
+        }
+        fmt::format_to(
+            std::back_inserter(json_cases),
+            R"({}    {{"case":{},"job":{},"sweep":{},"op":{},"dtype":"{}","shape":{},"device_bytes":{},"host_bytes":{},"disk_bytes":{}}})",
+            json_cases.empty() ? "\n" : ",\n", to_text(plan.id(index)),
+            to_text(plan.job(index).name), to_text(plan.sweep_values(index)), to_text(spec.op),
+            name_of(spec.dtype), format_shape(listed_shape(spec)), needs.device_bytes,
+            needs.host_bytes, needs.disk_bytes);
+      });
+  if (!survey.compile_errors.empty())
+    throw BadInput(fmt::format("{}", fmt::join(survey.compile_errors, "\n")));
+
+  if (invocation.wants_json()) {
+    print(
+        fmt::format("{{\n  \"name\": {},\n  \"count\": {},\n  \"device_bytes\": {},\n  "
+                    "\"host_bytes\": {},\n  \"disk_bytes\": {},\n  \"cases\": [",
+                    to_text(plan.file().name), plan.size(), most.device_bytes, most.host_bytes,
+                    survey.disk_bytes));
+    print(json_cases);
+    print("\n  ]\n}\n");
+  } else {
+    print(table.text());
+    print(fmt::format(
+        "\n{}: at most {} of device memory and {} of host memory at a time, and {} of disk\n",
+        counted(plan.size(), "valid case"), format_bytes(most.device_bytes),
+        format_bytes(most.host_bytes), format_bytes(survey.disk_bytes)));
+  }
+  return exit_ok;
+}
+
+}  // namespace
+
+Subcommand check_command() {
+  return {"check",
+          "FILE",
+          "validate a job file without a GPU, and list its cases",
+          {set_option, only_option},
+          check_job_file};
+}
+
+}  // namespace gridrun

@@ -1,0 +1,68 @@
+#include <fmt/core.h>
+
+#include "base/host.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "device/device.hpp"
+#include "device/geometry.hpp"
+
+namespace gridrun {
+namespace {
+
+Json gpu_json(const DeviceInfo& gpu) {
+  return {{"index", gpu.index},
+          {"name", gpu.name},
+          {"uuid", gpu.uuid},
+          {"architecture", gpu.architecture},
+          {"multiprocessors", gpu.multiprocessors},
+          {"memory_bytes", gpu.memory_bytes},
+          {"l2_bytes", gpu.l2_bytes},
+          {"max_shared_bytes", gpu.max_shared_bytes},
+          {"max_block_threads", gpu.max_block_threads},
+          {"max_block", gpu.max_block},
+          {"max_grid", gpu.max_grid}};
+}
+
+std::string gpu_text(const DeviceInfo& gpu) {
+  return fmt::format(
+      "gpu:{}  {}, {}\n"
+      "       sm_{}, {} multiprocessors, {} of memory, {} of L2\n"
+      "       block: up to {} threads within {}, and {} bytes of shared memory\n"
+      "       grid: up to {}\n",
+      gpu.index, gpu.name, gpu.uuid, gpu.architecture, gpu.multiprocessors,
+      format_bytes(gpu.memory_bytes), format_bytes(gpu.l2_bytes), gpu.max_block_threads,
+      format_dim3(gpu.max_block), gpu.max_shared_bytes, format_dim3(gpu.max_grid));
+}
+
+int list_devices(const Invocation& invocation) {
+  const bool has_driver = has_nvidia_driver();
+  Json gpus = Json::array();
+  std::string text;
+  for (const DeviceInfo& gpu : has_driver ? list_gpus() : std::vector<DeviceInfo>()) {
+    gpus.push_back(gpu_json(gpu));
+    text += gpu_text(gpu);
+  }
+  if (invocation.wants_json()) {
+    print_json({{"driver", has_driver ? Json(driver_version()) : Json()},
+                {"gpus", gpus},
+                {"cpu",
+                 {{"name", cpu_name()},
+                  {"threads", thread_count()},
+                  {"available_memory_bytes", available_host_memory()}}}});
+  } else {
+    print(fmt::format(
+        "{}cpu    {}, {}, {} of memory free\n{}\n", text, cpu_name(),
+        counted(thread_count(), "thread"), format_bytes(available_host_memory()),
+        has_driver ? "driver " + driver_version() : "no GPU: this machine has no NVIDIA driver"));
+  }
+  return exit_ok;
+}
+
+}  // namespace
+
+Subcommand devices_command() {
+  return {"devices", "", "list the GPUs, with their launch and memory limits", {}, list_devices};
+}
+
+}  // namespace gridrun

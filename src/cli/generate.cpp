@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include "cli/running.hpp"
+#include "report/table.hpp"
+#include "run/array_sink.hpp"
+#include "run/survey.hpp"
+
+namespace gridrun {
+namespace {
+
+// Under its `save` name, if it has one.
+std::string generated_name(const Case& spec, std::size_t input) {
+  if (!spec.files[input].save.empty()) return spec.files[input].save;
+  std::string name = spec.buffers[input].name + ".npy";
+  while (std::ranges::count(spec.files, name, &BufferFiles::save) > 0) name.insert(0, "_");
+  return name;
+}
+
+int generate_inputs(const Invocation& invocation) {
+  const std::optional<Path> out = out_folder(invocation);
+  if (!out) throw BadInput("generate needs --out DIR");
+  Plan plan = plan_from(invocation);
+  std::uint64_t disk_bytes = 0;
+  plan.validate(plan.all_indices(), [&](std::size_t, const Case& spec) {
+    for (const Buffer& buffer : spec.buffers)
+      disk_bytes = saturating_add(disk_bytes, buffer.is_input() ? buffer.bytes() : 0);
+  });
+  require_disk_space(*out, disk_bytes);
+  make_folders(*out);
+
+  Table table({"file", "dtype", "shape", "digest"});
+  Json files = Json::array();
+  for (std::size_t index = 0; index < plan.size(); ++index) {
+    const Case spec = plan.resolve(index);
+    for (std::size_t i = 0; i < spec.buffers.size() && spec.buffers[i].is_input(); ++i) {
+      const Buffer& input = spec.buffers[i];
+      const ArrayRecord written =
+          write_input(input, *out / plan.folder_name(index) / generated_name(spec, i));
+      table.add({written.file, std::string(name_of(input.dtype)), format_shape(input.shape),
+                 written.digest});
+      files.push_back({{"case", plan.id(index)},
+                       {"input", input.name},
+                       {"dtype", name_of(input.dtype)},
+                       {"shape", input.shape},
+                       {"digest", written.digest},
+                       {"file", written.file.native()}});
+    }
+  }
+  invocation.wants_json() ? print_json({{"folder", out->native()}, {"files", files}})
+                          : print(table.text());
+  return exit_ok;
+}
+
+}  // namespace
+
+Subcommand generate_command() {
+  return {"generate",
+          "FILE",
+          "write a job file's inputs, and run nothing",
+          {{"out", "DIR", "where to write them, new or empty (required)"}, set_option, only_option},
+          generate_inputs};
+}
+
+}  // namespace gridrun

@@ -1,0 +1,150 @@
+#include "cli/running.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "record/freeze.hpp"
+#include "report/summary.hpp"
+#include "run/sanitizer.hpp"
+#include "run/survey.hpp"
+
+namespace gridrun {
+namespace {
+
+// One line on a terminal, redrawn in place and gone at the end.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { erase(); }
+
+  void draw(const Progress& progress) {
+    winsize window{};
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0) return;
+    const std::string line =
+        fmt::format("[{}/{}] {:.0f} s{} {}", progress.done, progress.total, elapsed_.seconds(),
+                    progress.failed > 0 ? fmt::format(", {} failed", progress.failed) : "",
+                    printable(progress.current));
+    std::fputs(
+        fmt::format("\r{}\x1b[K", shortened(line, window.ws_col > 8 ? window.ws_col - 4 : 76))
+            .c_str(),
+        stderr);
+    drawn_ = true;
+  }
+
+  void erase() {
+    if (std::exchange(drawn_, false)) std::fputs("\r\x1b[K", stderr);
+  }
+
+ private:
+  Stopwatch elapsed_;
+  bool drawn_ = false;
+};
+
+}  // namespace
+
+std::vector<Option> run_options() {
+  return {out_option,
+          device_option,
+          set_option,
+          only_option,
+          {"fail-fast", "", "stop at the first case that fails"},
+          {"bundle", "", "copy input files above 64 MiB into the run too"},
+          {"sanitize", "", "repeat each case under compute-sanitizer"}};
+}
+
+Plan plan_from(const Invocation& invocation) {
+  Plan plan(load_job_file(invocation.operands.at(0), invocation.values("set")));
+  plan.select(invocation.values("only"));
+  plan.inputs().check_pins();
+  return plan;
+}
+
+Manifest manifest_from(const Invocation& invocation, const DeviceChoice& device) {
+  const std::optional<std::string> chosen = invocation.value("device");
+  Manifest manifest{.command = invocation.command_line,
+                    .device = chosen ? parse_device_choice(*chosen) : device,
+                    .fail_fast = invocation.has("fail-fast"),
+                    .sanitize = invocation.has("sanitize"),
+                    .bundle = invocation.has("bundle")};
+  if (manifest.sanitize && manifest.device.kind == DeviceChoice::Kind::cpu) {
+    throw BadInput("--sanitize checks GPU kernels, and the device is cpu");
+  }
+  return manifest;
+}
+
+std::optional<Path> out_folder(const Invocation& invocation) {
+  const std::optional<std::string> out = invocation.value("out");
+  if (out) require_unused(*out);
+  return out;
+}
+
+AttemptOutcome run_attempt_visibly(RunRecord& record, Plan& plan, AttemptOptions options) {
+  ProgressLine line;
+  options.on_progress = [&](const Progress& progress) { line.draw(progress); };
+  options.on_failure = [&](const Result& result) {
+    line.erase();
+    print_problem(fmt::format("{} failed: {}", printable(plan.id(result.key.index)),
+                              text_at(result.json(), "/reason")));
+  };
+  const AttemptOutcome outcome = run_attempt(record, plan, std::move(options));
+  line.erase();
+  if (!outcome.error.empty()) print_problem(outcome.error);
+  if (outcome.signal != 0) {
+    print_problem(fmt::format("interrupted; to finish: gridrun resume {}",
+                              shell_quoted(record.folder().path.native())));
+  }
+  return outcome;
+}
+
+FinishedRun start_run(const Invocation& invocation, Plan& plan, const Manifest& manifest) {
+  const std::optional<Path> out = out_folder(invocation);
+  // A GPU takes longer to start than most runs take to validate and freeze.
+  AttemptOptions options{.command = invocation.command_line,
+                         .surveyed = true,
+                         .first_worker = std::make_unique<WorkerProcess>(manifest.device)};
+  const Survey survey = survey_cases(plan, plan.all_indices(), manifest.device);
+  if (manifest.sanitize) sanitizer_path();
+  require_disk_space(out.value_or("runs"), survey.disk_bytes);
+  options.nvcc = survey.nvcc;
+  FinishedRun run{RunRecord(freeze_run(plan, survey.sources, manifest, out))};
+  run.outcome = run_attempt_visibly(run.record, plan, std::move(options));
+  return run;
+}
+
+int exit_code_of(const RunRecord& record, const AttemptOutcome& outcome) {
+  if (outcome.signal != 0) return 128 + outcome.signal;
+  if (!outcome.error.empty()) return exit_machine_failed;
+  const std::string state = record.state();
+  if (state == "running") return exit_still_running;
+  if (state != "finished" && state != "stopped") return exit_machine_failed;
+  return record.counts().failed > 0 ? exit_case_failed : exit_ok;
+}
+
+int print_run(const Invocation& invocation, const RunRecord& record, int exit_code,
+              const Json& extra) {
+  if (!invocation.wants_json()) {
+    print(format_summary(record));
+    return exit_code;
+  }
+  Json document = record.summary();
+  document["folder"] = record.folder().path.native();
+  document["exit_code"] = exit_code;
+  document.update(extra);
+  // The results are streamed into the object, since there may be a million.
+  std::string head = to_text(document, 2);
+  head.resize(head.rfind('\n'));
+  print(head + ",\n  \"results\": [");
+  const char* separator = "\n    ";
+  record.for_each_result([&](const Result& result) {
+    print(std::exchange(separator, ",\n    "));
+    print(result.line);
+  });
+  print("\n  ]\n}\n");
+  return exit_code;
+}
+
+}  // namespace gridrun

@@ -1,0 +1,43 @@
+#pragma once
+
+// What the commands that start, finish or look at a run share.
+
+#include "cli/command.hpp"
+#include "run/supervisor.hpp"
+
+namespace gridrun {
+
+constexpr Option out_option{"out", "DIR",
+                            "the run's folder, new or empty (default: a new one under runs/)"};
+constexpr Option device_option{"device", "D", "auto, cpu, gpu, gpu:N or all; wins over the file's"};
+constexpr Option set_option{"set", "[JOB:]PATH=VALUE", "override a value, such as params.n=1024",
+                            true};
+constexpr Option only_option{"only", "GLOB", "only the cases whose job name or id matches", true};
+std::vector<Option> run_options();
+
+// The cases of the FILE operand, after --set and --only.
+Plan plan_from(const Invocation& invocation);
+// The options of `run`. `device` stands unless --device is given.
+Manifest manifest_from(const Invocation& invocation, const DeviceChoice& device);
+// --out, checked to be unused.
+std::optional<Path> out_folder(const Invocation& invocation);
+
+// With a progress line on a terminal, and failures named as they happen.
+AttemptOutcome run_attempt_visibly(RunRecord& record, Plan& plan, AttemptOptions options);
+
+struct FinishedRun {
+  RunRecord record;
+  AttemptOutcome outcome;
+};
+// Validates, freezes and runs a new local run.
+FinishedRun start_run(const Invocation& invocation, Plan& plan, const Manifest& manifest);
+
+// The exit code for a run as its record stands, after an attempt if there was one.
+int exit_code_of(const RunRecord& record, const AttemptOutcome& outcome = {});
+
+// Prints the summary, or with --json run.json's fields, `extra` and the results. Returns
+// `exit_code`.
+int print_run(const Invocation& invocation, const RunRecord& record, int exit_code,
+              const Json& extra = Json::object());
+
+}  // namespace gridrun

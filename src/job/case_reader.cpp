@@ -1,0 +1,183 @@
+#include "job/case_reader.hpp"
+
+#include <fmt/core.h>
+
+#include "array/array_writer.hpp"
+#include "array/digest.hpp"
+#include "base/text.hpp"
+#include "device/geometry.hpp"
+
+namespace gridrun {
+namespace {
+
+void read_verify(CaseReader& reader, const Node& node) {
+  const Node* mode = &node;
+  if (node.is_map()) {
+    check_keys(node, "verify", words("mode", "rtol", "atol"), reader.diagnostics);
+    reader.spec.tolerance = read_tolerance(reader.params, node);
+    mode = node.find("mode");
+  }
+  if (!mode) return;
+  // YAML 1.1 libraries write `off` back as `false`.
+  reader.spec.verify = is_word(*mode, "false")
+                           ? VerifyMode::off
+                           : static_cast<VerifyMode>(
+                                 as_choice(*mode, "verify mode", words("full", "sample", "off")));
+}
+
+Timing read_timing(CaseReader& reader, const Node& node) {
+  constexpr std::uint64_t max_samples = 10'000'000;
+  Timing timing;
+  if (is_word(node, "auto")) return timing;
+  if (!node.is_map()) wrong_kind(node, "timing", "auto or {samples, cache}");
+  check_keys(node, "timing", words("samples", "cache"), reader.diagnostics);
+  if (const Node* const samples = node.find("samples"); samples && !is_word(*samples, "auto")) {
+    timing.samples = reader.params.whole(*samples, "samples", 1);
+    if (timing.samples > max_samples) {
+      throw JobError(*samples,
+                     fmt::format("samples has a limit of {}; for longer, use soak", max_samples));
+    }
+  }
+  if (const Node* const cache = node.find("cache")) {
+    timing.cold_cache = as_choice(*cache, "cache", words("cold", "warm")) == 0;
+  }
+  return timing;
+}
+
+void read_options(CaseReader& reader) {
+  Case& spec = reader.spec;
+  Params& params = reader.params;
+  reader.with_key("seed", [&](const Node& node) {
+    spec.seed = params.whole(node, "seed", 0, IntegerRange::up_to_2_64);
+  });
+  reader.with_key("verify", [&](const Node& node) { read_verify(reader, node); });
+  reader.with_key("keep", [&](const Node& node) {
+    spec.keep = static_cast<Keep>(as_choice(node, "keep", words("all", "failed", "none")));
+  });
+  reader.with_key("print", [&](const Node& node) {
+    constexpr std::uint64_t max_printed = 10'000;
+    spec.print = params.whole(node, "print");
+    if (spec.print > max_printed) {
+      throw JobError(
+          node, fmt::format("print has a limit of {}; for more, write a .txt output", max_printed));
+    }
+  });
+  reader.with_key("timing", [&](const Node& node) { spec.timing = read_timing(reader, node); });
+  reader.with_key("soak", [&](const Node& node) {
+    if (!is_word(node, "0")) spec.soak_seconds = params.duration(node, "soak");
+  });
+  reader.with_key("timeout", [&](const Node& node) {
+    spec.timeout_seconds = params.duration(node, "timeout");
+  });
+}
+
+Dim3 read_dim3(Params& params, const Node& node, std::string_view what) {
+  if (node.is_list() && (node.items.empty() || node.items.size() > 3)) {
+    throw JobError(node, fmt::format("{} is a number or [x, y, z], not a list of {}", what,
+                                     node.items.size()));
+  }
+  Shape sizes = params.shape(node, what);
+  sizes.resize(3, 1);
+  return {sizes[0], sizes[1], sizes[2]};
+}
+
+}  // namespace
+
+std::optional<Case> read_case(CaseReader& reader) {
+  const bool sound = reader.diagnostics.attempt([&] {
+    if (reader.thorough) reader.params.check_all(reader.diagnostics);
+    read_options(reader);
+    const Node* const op = reader.job.find("op");
+    const Node* const kernel = reader.job.find("kernel");
+    if (op && kernel) throw JobError(*kernel, "a job has either 'op' or 'kernel', not both");
+    if (!op && !kernel)
+      throw JobError(reader.job,
+                     "this job has no 'op' or 'kernel'; 'gridrun ops' lists the operations");
+    op ? read_builtin_case(reader, *op) : read_kernel_case(reader, *kernel);
+  });
+  return sound ? std::optional(std::move(reader.spec)) : std::nullopt;
+}
+
+Dtype read_dtype(const Node& node) {
+  if (const std::optional<Dtype> dtype = parse_dtype(trim(as_text(node, "dtype")))) return *dtype;
+  throw JobError(node, fmt::format("unknown dtype '{}'{}", shortened(node.text, 60),
+                                   spelling_hint(node.text, dtype_spellings())));
+}
+
+std::optional<Tolerance> read_tolerance(Params& params, const Node& map) {
+  std::optional<Tolerance> tolerance;
+  for (const std::string_view key : {"rtol", "atol"}) {
+    const Node* const node = map.find(key);
+    if (!node) continue;
+    const double value = params.number(*node, key).real();
+    if (!(value >= 0 && std::isfinite(value))) {
+      throw JobError(*node, fmt::format("{} must be finite and not negative", key));
+    }
+    Tolerance& given = tolerance ? *tolerance : tolerance.emplace();
+    (key == "rtol" ? given.rtol : given.atol) = value;
+  }
+  return tolerance;
+}
+
+std::string read_digest(const Node& node) {
+  std::string digest = to_lower(trim(as_text(node, "digest")));
+  if (!is_digest(digest)) wrong_kind(node, "digest", "32 hex digits, as xxhsum -H2 prints them");
+  return digest;
+}
+
+std::string read_file_name(const CaseReader& reader, const Node& node) {
+  const std::string& name = as_text(node, "a file name");
+  if (name.find('/') != std::string::npos || name.size() > 255) {
+    wrong_kind(node, "a file name",
+               "a plain name of up to 255 bytes, since each case has its own folder");
+  }
+  if (!output_format(name))
+    wrong_kind(node, "a file name", "one that ends in .npy, .bin, .csv or .txt");
+  for (const BufferFiles& files : reader.spec.files) {
+    if (!equal_ignoring_case(files.save, name) && !equal_ignoring_case(files.output, name))
+      continue;
+    throw JobError(node, fmt::format("two arrays of this job would be written to '{}'", name));
+  }
+  return name;
+}
+
+std::optional<LaunchShape> read_launch(CaseReader& reader, const Node& launch,
+                                       const Shape* output) {
+  if (is_word(launch, "auto")) return std::nullopt;
+  if (!launch.is_map()) wrong_kind(launch, "launch", "auto or {block, grid, shared}");
+  Diagnostics& diagnostics = reader.diagnostics;
+  const Node* const block = launch.find("block");
+  const Node* const grid = launch.find("grid");
+  const bool spelled = diagnostics.attempt(
+      [&] { check_keys(launch, "launch", words("block", "grid", "shared"), diagnostics); });
+  LaunchShape shape;
+  if (!block && spelled) throw JobError(launch, "launch needs a 'block'");
+  const bool has_block = block && diagnostics.attempt([&] {
+    shape.block = read_dim3(reader.params, *block, "block");
+    located(*block, [&] { require_legal_block(shape.block); });
+  });
+  if (const Node* const shared = launch.find("shared")) {
+    diagnostics.attempt([&] {
+      shape.shared_bytes = reader.params.whole(*shared, "shared");
+      located(*shared, [&] { require_legal_shared(shape.shared_bytes); });
+    });
+  }
+  if (grid) {
+    shape.grid = read_dim3(reader.params, *grid, "grid");
+    // `ceil(n / 256)` is 0 for an empty output, which is never launched.
+    if (!output || element_count(*output) > 0)
+      located(*grid, [&] { require_legal_grid(shape.grid); });
+  } else if (has_block && output) {
+    shape.grid = covering_grid(*output, shape.block, block->items.size() <= 1);
+    try {
+      require_legal_grid(shape.grid);
+    } catch (const BadInput& error) {
+      throw JobError(
+          *block, fmt::format("with a thread for each element, {}. Give a larger block, or a grid",
+                              error.what()));
+    }
+  }
+  return shape;
+}
+
+}  // namespace gridrun

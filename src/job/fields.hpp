@@ -1,0 +1,35 @@
+#pragma once
+
+// Reading the tree's nodes as what a job needs. `what` names the node in messages.
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "job/diagnostics.hpp"
+
+namespace gridrun {
+
+using Words = std::span<const std::string_view>;
+
+template <class... Texts>
+constexpr std::array<std::string_view, sizeof...(Texts)> words(Texts... texts) {
+  return {texts...};
+}
+
+[[noreturn]] void wrong_kind(const Node& node, std::string_view what, std::string_view expected);
+
+const Node& as_map(const Node& node, std::string_view what);
+const std::string& as_text(const Node& node, std::string_view what);
+// One value stands for a list of one.
+std::vector<const Node*> as_items(const Node& node, std::string_view what);
+bool as_flag(const Node& node, std::string_view what);
+// Which of `choices` it is, in any letter case.
+std::size_t as_choice(const Node& node, std::string_view what, Words choices);
+bool is_word(const Node& node, std::string_view word);
+const std::shared_ptr<const Expression>& as_expression(const Node& node, std::string_view what);
+
+// Reports each key of the map that is not `known`, with a spelling hint.
+void check_keys(const Node& map, std::string_view what, Words known, Diagnostics& diagnostics);
+
+}  // namespace gridrun

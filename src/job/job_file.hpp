@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "base/file.hpp"
+#include "job/device_choice.hpp"
+#include "job/sweep.hpp"
+
+namespace gridrun {
+
+struct Job {
+  std::string name;
+  NodePtr node;  // with defaults and overrides applied
+  Sweep sweep;
+};
+
+// A job file's `frozen` map: where to find each file that its jobs name.
+struct FrozenPath {
+  std::string path;    // relative to the job file
+  std::string digest;  // of a file that stays outside the run folder
+};
+using FrozenPaths = std::map<std::string, FrozenPath>;
+
+// One of sbatch's long options, without its dashes. A flag has no value.
+struct SlurmOption {
+  std::string name;
+  std::optional<std::string> value;
+};
+
+// A param that --set gave, which some job must then read.
+struct SetParam {
+  JobPath path;
+  std::optional<std::string> job;
+};
+
+struct JobFile {
+  Path path;
+  std::string name;
+  DeviceChoice device;
+  std::vector<SlurmOption> slurm;
+  FrozenPaths frozen;
+  std::vector<Job> jobs;
+  std::vector<SetParam> set_params;
+  // Mistakes that did not stop the reading. Plan::validate reports them with the cases' own.
+  Diagnostics mistakes;
+};
+
+// `overrides` are --set's values. Throws BadInput for a file that cannot be read at all.
+JobFile load_job_file(const Path& path, std::span<const std::string> overrides = {});
+JobFile parse_job_file(const Path& path, std::string text,
+                       std::span<const std::string> overrides = {});
+
+// The file with its defaults and overrides written into the jobs.
+std::string write_job_file(const JobFile& file);
+
+}  // namespace gridrun

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "array/array_file.hpp"
+#include "job/job_file.hpp"
+
+namespace gridrun {
+
+// The files that a job file's cases name, and the checks that are too costly to repeat for each.
+class JobInputs {
+ public:
+  enum class Use : std::uint8_t { data, source, include_folder };
+  struct Used {
+    Path path;  // absolute
+    Use use;
+    std::string digest;  // if a pin was checked
+  };
+
+  explicit JobInputs(const JobFile& file);
+
+  // From now on a file that `frozen` pins must have its digest. One that does not is looked for
+  // in `search_folder`, if that is given.
+  void check_pins(Path search_folder = {});
+
+  // The absolute path that `written` stands for.
+  const Path& locate(const std::string& written, Use use);
+  std::shared_ptr<const ArrayFile> open(const std::string& written);
+  // By the name that the job file gives each.
+  [[nodiscard]] const std::map<std::string, Used>& used() const { return used_; }
+
+  // Whether nothing has asked about `key` lately.
+  bool is_new(std::string key);
+
+ private:
+  [[nodiscard]] Path find_pinned(const Path& expected, const std::string& digest) const;
+
+  Path folder_;
+  std::optional<Path> pin_search_folder_;
+  FrozenPaths frozen_;
+  std::map<std::string, Used> used_;
+  std::map<std::string, std::shared_ptr<const ArrayFile>> open_;
+  std::set<std::string> seen_;
+};
+
+}  // namespace gridrun

@@ -1,0 +1,261 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "job/kernel_buffers.hpp"
+#include "job/variant_reader.hpp"
+#include "ops/own_kernel.hpp"
+
+namespace gridrun {
+namespace {
+
+class KernelCaseReader {
+ public:
+  KernelCaseReader(CaseReader& reader, const Node& kernel)
+      : reader_(reader), kernel_(kernel), buffers_(reader.spec.buffers) {}
+
+  void read() {
+    Diagnostics& diagnostics = reader_.diagnostics;
+    const std::size_t mistakes = diagnostics.count();
+    check_keys(kernel_, "kernel",
+               words("file", "name", "template", "defines", "include", "options", "symbols"),
+               diagnostics);
+    const Node* const reference = reader_.job.find("reference");
+    if (reference)
+      check_keys(*reference, "reference", words("op", "function", "file", "args"), diagnostics);
+    const Node* const op = reference ? reference->find("op") : nullptr;
+    if (reference && (op ? reference->entries.size() > 1 : !reference->find("function"))) {
+      throw JobError(*reference, "reference is either {op} or {function, file, args}");
+    }
+    const bool has_buffers = diagnostics.attempt(
+        [&] { declared_ = read_kernel_buffers(reader_, op ? &read_op(*op) : nullptr); });
+    diagnostics.attempt([&] { own_.variant = read_variant(reader_, kernel_); });
+    if (!has_buffers) return;
+
+    own_.expected.resize(buffers_.size());
+    checked_.resize(buffers_.size());
+    diagnostics.attempt([&] { read_geometry(); });
+    diagnostics.attempt([&] { read_symbols(); });
+    diagnostics.attempt([&] {
+      const Node* const arguments = reader_.job.find("args");
+      if (!arguments)
+        throw JobError(reader_.job, "this job needs 'args': the kernel's arguments, in order");
+      own_.arguments = read_arguments(*arguments);
+    });
+    if (reference)
+      diagnostics.attempt([&] { op ? read_op_reference(*op) : read_function(*reference); });
+    reader_.with_key("expect", [&](const Node& node) { read_expectations(node); });
+    if (diagnostics.count() > mistakes) return;
+
+    for (std::size_t i = 0; i < buffers_.size(); ++i) diagnostics.attempt([&] { require_use(i); });
+    own_.buffers = buffers_;
+    own_.custom_tolerance |= reader_.spec.tolerance.has_value();
+    reader_.spec.op = own_.variant.kernel;
+    reader_.spec.operation = std::make_shared<OwnKernel>(std::move(own_));
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::size_t> buffer_named(std::string_view name) const {
+    const auto found = std::ranges::find(buffers_, name, &Buffer::name);
+    return found == buffers_.end() ? std::nullopt
+                                   : std::optional<std::size_t>(found - buffers_.begin());
+  }
+
+  [[nodiscard]] std::vector<std::string_view> names_of(bool (*wanted)(const Buffer&)) const {
+    std::vector<std::string_view> names;
+    for (const Buffer& buffer : buffers_) {
+      if (wanted(buffer)) names.emplace_back(buffer.name);
+    }
+    return names;
+  }
+
+  void read_geometry() {
+    const Node* const launch = reader_.job.find("launch");
+    if (!launch || is_word(*launch, "auto")) {
+      throw JobError(launch ? *launch : reader_.job,
+                     "a job with its own kernel needs 'launch: {block: ...}'");
+    }
+    const Shape& first = buffers_[declared_.outputs[0]].shape;
+    const bool alike = std::ranges::all_of(
+        declared_.outputs, [&](std::size_t i) { return buffers_[i].shape == first; });
+    reader_.spec.launch = read_launch(reader_, *launch, alike ? &first : nullptr);
+    if (!alike && !launch->find("grid"))
+      throw JobError(*launch, "launch needs a 'grid', since the outputs differ in shape");
+    own_.shape = reader_.spec.launch.value_or(LaunchShape());
+  }
+
+  Argument read_argument(const Node& node) {
+    if (node.is_null() || is_word(node, "null") || is_word(node, "nullptr")) return {"null"};
+    const std::string& text = as_text(node, "an argument");
+    if (const auto buffer = buffer_named(text))
+      return {text, buffer, std::nullopt, declared_.reinterpret[*buffer]};
+    if (is_word(node, "true") || is_word(node, "false"))
+      return {text, std::nullopt, Number(is_word(node, "true") ? 1 : 0)};
+    if (is_variable_name(text) && !reader_.params.has(text)) {
+      std::vector<std::string_view> known = names_of([](const Buffer&) { return true; });
+      std::ranges::copy(reader_.params.names(), std::back_inserter(known));
+      throw JobError(node, fmt::format("'{}' is neither a buffer nor a param{}", text,
+                                       spelling_hint(text, known)));
+    }
+    return {text, std::nullopt,
+            reader_.params.number(node, "an argument", IntegerRange::up_to_2_64)};
+  }
+
+  std::vector<Argument> read_arguments(const Node& list) {
+    std::vector<Argument> arguments;
+    for (const Node* const item : as_items(list, "args")) {
+      reader_.diagnostics.attempt([&] { arguments.push_back(read_argument(*item)); });
+    }
+    return arguments;
+  }
+
+  void read_symbols() {
+    const Node* const symbols = kernel_.find("symbols");
+    if (!symbols) return;
+    const auto inputs =
+        names_of([](const Buffer& buffer) { return buffer.is_input() && !buffer.is_output; });
+    for (const auto& [symbol, input] : as_map(*symbols, "symbols").entries) {
+      if (std::ranges::count(inputs, as_text(*input, "a symbol's input")) == 0) {
+        throw JobError(*input, fmt::format("'{}' is not an input{}", input->text,
+                                           spelling_hint(input->text, inputs)));
+      }
+      own_.symbols.push_back(read_argument(*input));
+    }
+  }
+
+  void read_function(const Node& reference) {
+    HostFunction function{own_.variant, own_.arguments};
+    function.variant.function = read_cpp_name(*reference.find("function"), "function");
+    if (const Node* const file = reference.find("file"))
+      function.variant.file = read_source_path(reader_, *file);
+    if (const Node* const arguments = reference.find("args"))
+      function.arguments = read_arguments(*arguments);
+    if (function.variant.file == own_.variant.file) {
+      own_.variant = function.variant;  // one build serves both
+    } else {
+      function.variant.kernel.clear();
+      function.variant.symbols.clear();
+    }
+    for (const Argument& argument : function.arguments) {
+      if (argument.buffer) checked_[*argument.buffer] = true;
+    }
+    own_.function = std::move(function);
+  }
+
+  void read_op_reference(const Node& node) {
+    const BuiltinOp& op = read_op(node);
+    OpReference reference{.input_count = op.inputs.size()};
+    std::vector<std::optional<Shape>> input_shapes;
+    for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+      reference.buffers.push_back(i);
+      input_shapes.emplace_back(buffers_[i].shape);
+    }
+    std::copy_n(declared_.outputs.begin(), op.outputs.size(),
+                std::back_inserter(reference.buffers));
+
+    const Dtype storage = buffers_[0].dtype;
+    Problem problem = read_problem(
+        reader_, op, stored_as(reader_.spec.dtype) == storage ? reader_.spec.dtype : storage, node);
+    problem.sizes = complete_sizes(
+        op, std::vector<std::optional<std::uint64_t>>(op.size_names.size()), input_shapes, node);
+    const std::vector<Shape> shapes =
+        located(node, [&] { return op.buffer_shapes(problem.sizes); });
+    const bool is_product = op.name == "matmul";
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      const Buffer& buffer = buffers_[reference.buffers[i]];
+      const bool is_result = i >= op.inputs.size();
+      // Tensor-core kernels often keep their f32 accumulators.
+      const bool widened =
+          is_product && is_result && size_of(storage) == 2 && buffer.dtype == Dtype::f32;
+      if (buffer.shape != shapes[i] || (buffer.dtype != storage && !widened)) {
+        throw JobError(node, fmt::format("{} needs '{}' to be {} {}, but it is {} {}", op.name,
+                                         buffer.name, name_of(storage), format_shape(shapes[i]),
+                                         name_of(buffer.dtype), format_shape(buffer.shape)));
+      }
+      if (is_result || !buffer.is_output) checked_[reference.buffers[i]] = true;
+    }
+    reference.operation = op.bind(problem);
+    if (is_product) {
+      reference.matmul = {problem.dtype, problem.sizes[0], problem.sizes[1], problem.sizes[2],
+                          !is_integer(storage)};
+    }
+    own_.op = std::move(reference);
+  }
+
+  void read_expectations(const Node& expect) {
+    check_keys(expect, "expect", names_of([](const Buffer& buffer) { return buffer.is_output; }),
+               reader_.diagnostics);
+    for (const std::size_t output : declared_.outputs) {
+      const Node* const node = expect.find(buffers_[output].name);
+      if (node) reader_.diagnostics.attempt([&] { read_expectation(*node, output); });
+    }
+  }
+
+  void read_expectation(const Node& node, std::size_t index) {
+    check_keys(node, "expect", words("formula", "file", "digest", "rtol", "atol", "cast"),
+               reader_.diagnostics);
+    const Buffer& output = buffers_[index];
+    OutputExpectation& expected = own_.expected[index];
+    const Node* const formula = node.find("formula");
+    const Node* const file = node.find("file");
+    const Node* const digest = node.find("digest");
+    if (formula && file) throw JobError(*file, "expect takes a formula or a file, not both");
+    expected.tolerance = read_tolerance(reader_.params, node);
+    own_.custom_tolerance |= expected.tolerance.has_value();
+    if (formula || file || digest) checked_[index] = true;
+    if (digest) reader_.spec.files[index].pinned_digest = read_digest(*digest);
+    if (file) {
+      const Node* const cast = node.find("cast");
+      expected.file = located(*file, [&] {
+        return reader_.inputs.open(as_text(*file, "file"))
+            ->source(output.dtype, output.shape, cast && as_flag(*cast, "cast"));
+      });
+    }
+    if (!formula) return;
+    Formula::Names names = reader_.params.formula_names();
+    for (const Buffer& buffer : buffers_) {
+      if (buffer.is_input()) names.inputs[buffer.name] = buffer.shape;
+    }
+    const auto& expression = as_expression(*formula, "formula");
+    located(*formula, [&] { expected.formula.emplace(expression, output.shape, names); });
+    for (const std::string& name : expression->names()) {
+      const auto input = buffer_named(name);
+      if (input && !buffers_[*input].is_output) checked_[*input] = true;
+    }
+  }
+
+  void require_use(std::size_t index) const {
+    const Buffer& buffer = buffers_[index];
+    const auto names_it = [&](const std::vector<Argument>& arguments) {
+      return std::ranges::count(arguments, std::optional(index), &Argument::buffer) > 0;
+    };
+    if (!names_it(own_.arguments) && !names_it(own_.symbols) &&
+        (buffer.is_output || !checked_[index])) {
+      throw JobError(*declared_.places[index],
+                     fmt::format("nothing uses the buffer '{}': it is not in 'args'", buffer.name));
+    }
+    if (buffer.is_output && !checked_[index] && reader_.spec.verify != VerifyMode::off) {
+      throw JobError(*declared_.places[index],
+                     fmt::format("nothing checks the output '{}': give it an 'expect', give the "
+                                 "job a 'reference', or set 'verify: off'",
+                                 buffer.name));
+    }
+  }
+
+  CaseReader& reader_;
+  const Node& kernel_;
+  const std::vector<Buffer>& buffers_;
+  KernelBuffers declared_;
+  OwnKernelSpec own_;
+  // For an output, whether something checks it; for an input, whether a check reads it.
+  std::vector<bool> checked_;
+};
+
+}  // namespace
+
+void read_kernel_case(CaseReader& reader, const Node& kernel) {
+  KernelCaseReader(reader, kernel).read();
+}
+
+}  // namespace gridrun

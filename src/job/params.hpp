@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "array/formula.hpp"
+#include "job/fields.hpp"
+
+namespace gridrun {
+
+using NameSet = std::set<std::string, std::less<>>;
+
+// A case's `params`, and the numbers that are written in terms of them. Params may use each other.
+class Params {
+ public:
+  // The names that anything reads, directly or through another param, are added to `read`.
+  Params(const Node* map, NameSet* read);
+
+  // Reports the mistakes in params that nothing reads, too.
+  void check_all(Diagnostics& diagnostics);
+
+  [[nodiscard]] bool has(std::string_view name) const;
+  std::optional<Number> find(std::string_view name);
+  [[nodiscard]] std::vector<std::string_view> names() const;
+
+  Number number(const Node& node, std::string_view what, IntegerRange range = IntegerRange::i64);
+  std::uint64_t whole(const Node& node, std::string_view what, std::uint64_t least = 0,
+                      IntegerRange range = IntegerRange::i64);
+  Int128 integer(const Node& node, std::string_view what, IntegerRange range = IntegerRange::i64);
+  // A number or a list.
+  Shape shape(const Node& node, std::string_view what);
+  // Seconds, or a number with a unit: "90s", "10m", "2h".
+  double duration(const Node& node, std::string_view what);
+
+  Formula::Names formula_names();
+
+ private:
+  struct Slot {
+    std::optional<Number> value;
+    bool evaluating = false;
+  };
+
+  const Node* map_;
+  NameSet* read_;
+  std::vector<Slot> slots_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace gridrun

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+
+#include "job/case.hpp"
+#include "job/job_inputs.hpp"
+#include "job/params.hpp"
+
+namespace gridrun {
+
+// The cases of a job file that `where` and --only select, in order. It holds a few bytes for each
+// and works out the rest on demand. Only resolve() and validate() read input files.
+class Plan {
+ public:
+  explicit Plan(JobFile file);
+
+  // Keeps the cases whose id, or whose job's name, matches a pattern; with no pattern, all.
+  // Throws BadInput for a pattern that matches none.
+  void select(std::span<const std::string> patterns);
+  // What select() kept, as {job: [[first variation, last], ...]}; null if that is everything.
+  [[nodiscard]] Json selection() const;
+  void restore_selection(const Json& selection);
+  // The file without the jobs that select() left out whole.
+  [[nodiscard]] JobFile selected_file() const;
+
+  [[nodiscard]] const JobFile& file() const { return file_; }
+  JobInputs& inputs() { return inputs_; }
+  [[nodiscard]] std::size_t size() const { return cases_.size(); }
+
+  [[nodiscard]] const Job& job(std::size_t index) const { return file_.jobs[cases_[index].job]; }
+  // "product[dtype=f32,params.n=1024]"
+  [[nodiscard]] std::string id(std::size_t index) const;
+  [[nodiscard]] Json sweep_values(std::size_t index) const;
+  // A name that is safe in any file system, and that no other case has.
+  [[nodiscard]] std::string folder_name(std::size_t index) const;
+
+  // Throws BadInput.
+  Case resolve(std::size_t index);
+
+  // Resolves the cases and shows each good one to `visit`. Then it throws one BadInput with all
+  // the mistakes, if there are any.
+  using Visitor = std::function<void(std::size_t index, const Case& spec)>;
+  void validate(std::span<const std::size_t> indices, const Visitor& visit);
+  [[nodiscard]] std::vector<std::size_t> all_indices() const;
+
+ private:
+  struct CaseAddress {
+    std::uint32_t job;
+    std::uint32_t variation;
+  };
+
+  void list_cases(std::uint32_t job);
+  void keep_if(const std::function<bool(std::size_t index)>& wanted);
+  std::optional<Case> read(std::size_t index, Diagnostics& diagnostics, bool thorough);
+  void check_params_are_read(const std::vector<bool>& sound_jobs, Diagnostics& diagnostics) const;
+
+  JobFile file_;
+  JobInputs inputs_;
+  std::vector<CaseAddress> cases_;
+  bool narrowed_ = false;
+  std::vector<NameSet> params_read_;  // for each job
+};
+
+// The pattern that selects the case with this id, and no other.
+std::string pattern_for(std::string_view id);
+
+}  // namespace gridrun

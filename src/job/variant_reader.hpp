@@ -1,0 +1,15 @@
+#pragma once
+
+#include "job/case_reader.hpp"
+#include "ops/kernel_variant.hpp"
+
+namespace gridrun {
+
+// What to compile, from a job's `kernel`. The case's dtype must be known.
+KernelVariant read_variant(CaseReader& reader, const Node& kernel);
+
+// A C++ name, perhaps in a namespace or with template arguments.
+std::string read_cpp_name(const Node& node, std::string_view what);
+Path read_source_path(CaseReader& reader, const Node& node);
+
+}  // namespace gridrun

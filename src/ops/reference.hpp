@@ -1,0 +1,37 @@
+#pragma once
+
+// What the CPU references share with each other. They share nothing with the kernels.
+
+#include "ops/operation.hpp"
+
+namespace gridrun {
+
+// The type that a reference computes T in: unsigned for integers, so that they wrap.
+template <class T>
+using Computed = std::conditional_t<std::is_integral_v<T>, BitsOf<T>, decltype(to_wide(T{}))>;
+
+template <class T>
+Computed<T> computed(T element) {
+  return static_cast<Computed<T>>(to_wide(element));
+}
+
+// Rounds a result to T, with any NaN as the positive quiet one.
+template <class T>
+T stored(Computed<T> value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return value != value ? std::numeric_limits<T>::quiet_NaN() : value;
+  } else {
+    return from_wide<T>(value);
+  }
+}
+
+// Applies the request's tolerance and sampling to the expectation for `buffer`.
+inline Expectation as_requested(Expectation expectation, const CheckRequest& request,
+                                const Buffer& buffer) {
+  if (request.tolerance) expectation.excess = within(*request.tolerance);
+  if (request.sample_seed)
+    expectation.sample = sample_positions(buffer.shape, *request.sample_seed);
+  return expectation;
+}
+
+}  // namespace gridrun

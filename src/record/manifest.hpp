@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "job/device_choice.hpp"
+
+namespace gridrun {
+
+constexpr int run_format = 1;
+
+// How a run was started. It is written once, last of the frozen files, and never changes.
+struct Manifest {
+  std::string name;
+  std::string created;
+  std::vector<std::string> command;
+  DeviceChoice device;
+  bool fail_fast = false;
+  bool sanitize = false;
+  bool bundle = false;
+  std::size_t cases = 0;
+  Json selection;  // Plan::selection()
+  // The digest of jobs.yaml and of each file in inputs/, by its path in the run folder.
+  std::map<std::string, std::string> digests;
+
+  // A local run is one shard. A split run gives each case one; in a fleet run, shard i runs every
+  // case on nodes[i].
+  unsigned shards = 1;
+  std::vector<unsigned> shard_of_case;  // empty unless split
+  std::vector<std::string> nodes;
+  Json cluster;  // what `submit` needs to submit it again; null for a local run
+
+  [[nodiscard]] bool is_submitted() const { return !cluster.is_null(); }
+  [[nodiscard]] bool shard_has(unsigned shard, std::size_t index) const {
+    return shard_of_case.empty() || shard_of_case[index] == shard;
+  }
+};
+
+Json to_json(const Manifest& manifest);
+// Throws BadInput, or Json::exception, for one that is not consistent.
+Manifest parse_manifest(const Json& json);
+
+// "2026-12-25T03:15:00.120Z", which sorts by time.
+std::string timestamp_now();
+
+}  // namespace gridrun

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "record/journal.hpp"
+
+namespace gridrun {
+
+struct Counts {
+  std::size_t passed = 0;
+  std::size_t unverified = 0;
+  std::size_t failed = 0;
+  std::size_t not_run = 0;
+
+  [[nodiscard]] std::size_t total() const { return passed + unverified + failed + not_run; }
+  void add(Status status);
+};
+
+// All of a run's journals, merged.
+class RunRecord {
+ public:
+  // Throws BadInput for a damaged journal.
+  explicit RunRecord(RunFolder folder);
+
+  [[nodiscard]] const RunFolder& folder() const { return folder_; }
+  // Oldest first.
+  [[nodiscard]] const std::vector<Attempt>& attempts() const { return attempts_; }
+
+  // For the process that writes a journal, to keep up without reading it back.
+  void update(const Attempt& attempt);
+  // A later round wins. Within a round a failure wins, and anything wins over `not_run`.
+  void add(Result result);
+
+  [[nodiscard]] const Result* find(const ResultKey& key) const;
+  // How many GPUs a shard runs each case on: 1, unless `device: all` found more.
+  [[nodiscard]] unsigned slots(unsigned shard) const { return slots_.at(shard); }
+
+  // Every result that the run should have, in plan order. Those that it lacks come as `not_run`.
+  void for_each_result(const std::function<void(const Result&)>& visit) const;
+  [[nodiscard]] std::vector<Counts> counts_by_shard() const;
+  [[nodiscard]] Counts counts() const;
+
+  // finished     every case has a verdict
+  // running      an attempt is at work
+  // pending      frozen, and never started
+  // killed       its last attempt vanished
+  // interrupted, stopped (by --fail-fast), error: as its last attempt ended
+  // incomplete   its attempts ended well, but left cases that they could not run
+  [[nodiscard]] std::string state() const;
+
+  // The content of run.json.
+  [[nodiscard]] Json summary() const;
+  // Replaces results.jsonl, then run.json.
+  void write_derived_files() const;
+  void write_summary() const;
+
+ private:
+  void for_each_key(const std::function<void(const ResultKey&)>& visit) const;
+
+  RunFolder folder_;
+  std::vector<Attempt> attempts_;
+  std::map<ResultKey, Result> results_;
+  std::vector<unsigned> slots_;
+};
+
+// A result with no verdict yet: every field that all results have.
+Json blank_result(const Plan& plan, const ResultKey& key, unsigned round = 0);
+
+// The command that repeats one case of the run in `folder`.
+std::string repeat_command(const Path& folder, const Json& result);
+
+}  // namespace gridrun

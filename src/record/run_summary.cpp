@@ -1,0 +1,81 @@
+#include <algorithm>
+
+#include "base/version.hpp"
+#include "record/run_record.hpp"
+
+namespace gridrun {
+namespace {
+
+void add_once(Json& list, const Json& item) {
+  if (!item.is_null() && std::find(list.begin(), list.end(), item) == list.end())
+    list.push_back(item);
+}
+
+void add_devices(const Attempt& attempt, Json& summary) {
+  for (const Json& worker : attempt.devices) {
+    Json device = worker.value("device", Json());
+    if (!device.is_object()) continue;
+    if (device.value("kind", Json()) == "gpu") {
+      summary["gpu"] = device.value("name", Json());
+      summary["driver"] = device["driver"] = worker.value("driver", Json());
+    }
+    device["host"] = attempt.header["host"];
+    add_once(summary["devices"], device);
+    add_once(summary["notes"], worker.value("note", Json()));
+  }
+}
+
+}  // namespace
+
+Json RunRecord::summary() const {
+  const Manifest& manifest = folder_.manifest;
+  const Counts totals = counts();
+  Json summary = {{"format", run_format},
+                  {"name", manifest.name},
+                  {"state", state()},
+                  {"message", nullptr},
+                  {"version", gridrun_version},
+                  {"commit", gridrun_commit},
+                  {"command", manifest.command},
+                  {"device", to_string(manifest.device)},
+                  {"host", nullptr},
+                  {"cpu", nullptr},
+                  {"gpu", nullptr},
+                  {"driver", nullptr},
+                  {"nvcc", nullptr},
+                  {"devices", Json::array()},
+                  {"notes", Json::array()},
+                  {"created", manifest.created},
+                  {"started", nullptr},
+                  {"ended", nullptr},
+                  {"shards", manifest.shards},
+                  {"nodes", manifest.nodes},
+                  {"attempts", 0},
+                  {"counts",
+                   {{"total", totals.total()},
+                    {"passed", totals.passed},
+                    {"unverified", totals.unverified},
+                    {"failed", totals.failed},
+                    {"not_run", totals.not_run}}}};
+  // Where attempts differ, the latest that ran a case speaks; `devices` and each result tell the
+  // rest.
+  std::size_t workers = 0;
+  for (const Attempt& attempt : attempts_) {
+    if (!attempt.shard()) continue;
+    if (++workers == 1) summary["started"] = attempt.header["started"];
+    for (const char* const key : {"version", "commit", "host", "cpu", "nvcc"}) {
+      if (attempt.header.contains(key) && (workers == 1 || !attempt.devices.empty()))
+        summary[key] = attempt.header[key];
+    }
+    add_devices(attempt, summary);
+    if (attempt.end.is_null()) continue;
+    summary["ended"] = std::max(summary["ended"], attempt.end["time"]);
+    if (totals.not_run > 0 && attempt.end["message"] != "")
+      summary["message"] = attempt.end["message"];
+  }
+  summary["attempts"] = workers;
+  if (summary["state"] == "running") summary["ended"] = nullptr;
+  return summary;
+}
+
+}  // namespace gridrun

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "record/run_record.hpp"
+
+namespace gridrun {
+
+// How a rerun compares with the run that it repeats:
+// {"cases": [{"case", "verdict", "detail"}], "files": [{"file", "problem"}], "environment": [...],
+//  "reproduced": bool}. A verdict is identical, verified, different or missing.
+Json judge_reproduction(const RunRecord& original, const RunRecord& rerun);
+std::string format_reproduction(const Json& reproduction);
+
+// [{"what", "before", "now"}] for each of version, GPU, driver and so on in which two run.json
+// differ.
+Json environment_changes(const Json& before, const Json& now);
+std::string format_environment_changes(const Json& changes);
+
+}  // namespace gridrun

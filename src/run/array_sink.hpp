@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+
+#include "array/array_writer.hpp"
+#include "array/digest.hpp"
+#include "base/parallel.hpp"
+#include "ops/operation.hpp"
+#include "run/stage_clock.hpp"
+
+namespace gridrun {
+
+// What a record says about one array.
+struct ArrayRecord {
+  std::string digest;
+  Path file;                // if it was written
+  std::string file_digest;  // of a text file's bytes
+  std::vector<std::string> first_elements;
+};
+
+// Takes an array's chunks from a parallel_for, in any order, and hashes and writes them in order.
+class ArraySink {
+ public:
+  // An empty `file` writes nothing. The first `printed` elements are kept as text.
+  ArraySink(const Buffer& buffer, const Path& file, std::uint64_t printed, StageClock& clock);
+
+  void take(std::uint64_t chunk, std::uint64_t first, ConstBytes elements);
+  // For a task that fails: releases the others.
+  void abandon();
+  // Puts the file in place.
+  ArrayRecord finish();
+
+ private:
+  Dtype dtype_;
+  std::uint64_t printed_;
+  StageClock& clock_;
+  ArrayRecord record_;
+  Hasher hasher_;
+  Turnstile hashing_;
+  std::unique_ptr<ArrayWriter> writer_;
+  std::optional<Hasher> text_hasher_;
+  Turnstile writing_;
+};
+
+// Runs `task(chunk, first element, thread)` over arrays of up to `count` elements, on all cores.
+void for_each_chunk(std::uint64_t count, std::uint64_t chunk_elements,
+                    std::span<const std::unique_ptr<ArraySink>> sinks,
+                    const std::function<void(std::uint64_t, std::uint64_t, unsigned)>& task);
+
+// Writes an input to `file`, and nothing else.
+ArrayRecord write_input(const Buffer& input, const Path& file);
+
+}  // namespace gridrun

@@ -1,0 +1,232 @@
+#include "run/supervisor.hpp"
+
+#include <poll.h>
+#include <spdlog/spdlog.h>
+
+#include <list>
+
+#include "base/parallel.hpp"
+#include "base/stop_signal.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "record/kept_files.hpp"
+#include "run/sanitizer.hpp"
+#include "run/survey.hpp"
+
+namespace gridrun {
+namespace {
+
+constexpr int poll_milliseconds = 50;
+
+class Supervisor {
+ public:
+  Supervisor(RunRecord& record, Plan& plan, AttemptOptions options)
+      : record_(record), run_(record.folder()), plan_(plan), options_(std::move(options)) {}
+
+  AttemptOutcome run() {
+    for (unsigned slot = 0; slot < record_.slots(options_.shard); ++slot) {
+      tasks_.push_back(pending_tasks(record_, options_.shard, slot, options_.rerun_failed));
+    }
+    const bool has_work =
+        std::ranges::any_of(tasks_, [](const auto& tasks) { return !tasks.empty(); });
+    if (has_work && !options_.surveyed) survey_pending();
+    catch_stop_signals();
+    const bool is_local = !run_.manifest.is_submitted();
+    if (has_work) {
+      survive([&] {
+        begin();
+        if (is_local) record_.write_summary();
+        supervise();
+      });
+      for (Lane& lane : lanes_) lane.kill_worker();
+      survive([&] { end(); });
+    }
+    if (is_local) survive([&] { record_.write_derived_files(); });
+    return outcome_;
+  }
+
+ private:
+  // The first failure of the machine is the one to report.
+  template <class Action>
+  void survive(const Action& action) {
+    try {
+      action();
+    } catch (const MachineFailure& failure) {
+      if (outcome_.error.empty()) outcome_.error = failure.what();
+    }
+  }
+
+  void survey_pending() {
+    std::set<std::size_t> indices;
+    for (const auto& tasks : tasks_) {
+      for (const Task& task : tasks) indices.insert(task.index);
+    }
+    if (run_.manifest.sanitize) sanitizer_path();
+    plan_.inputs().check_pins();
+    const Survey survey =
+        survey_cases(plan_, std::vector(indices.begin(), indices.end()), run_.manifest.device);
+    require_disk_space(run_.path, survey.disk_bytes);
+    options_.nvcc = survey.nvcc;
+  }
+
+  void begin() {
+    for (const Attempt& earlier : record_.attempts()) {
+      if (earlier.shard() == options_.shard && earlier.end.is_null() && !earlier.is_running()) {
+        remove_temporaries(run_.path, earlier.header["token"].get<std::string>());
+      }
+    }
+    Json details = {{"command", options_.command}};
+    if (!options_.nvcc.empty()) details["nvcc"] = options_.nvcc;
+    journal_ = std::make_unique<Journal>(run_, options_.shard, details);
+    record_.update(journal_->attempt());
+
+    // Appends from several hosts to one file are not safe on NFS.
+    const Path log = run_.manifest.is_submitted()
+                         ? Path(journal_->attempt().file).replace_extension(".log")
+                         : run_.log_file();
+    start_log(open_for_append(log).get(), "run");
+    spdlog::info("gridrun {} ({}): {} to run", gridrun_version, gridrun_commit,
+                 counted(tasks_[0].size(), "case"));
+    setup_ = {run_.path, log, journal_->token(), options_.shard, 0, thread_count()};
+    add_lane(std::move(options_.first_worker));
+  }
+
+  void add_lane(std::unique_ptr<WorkerProcess> worker) {
+    setup_.slot = lanes_.size();
+    if (setup_.slot == tasks_.size())
+      tasks_.push_back(pending_tasks(record_, options_.shard, setup_.slot, false));
+    const Lane::Listener listener{std::bind_front(&Supervisor::device_opened, this),
+                                  std::bind_front(&Supervisor::case_ended, this)};
+    lanes_.emplace_back(run_, plan_, setup_, std::move(tasks_[setup_.slot]), listener,
+                        std::move(worker));
+  }
+
+  void device_opened(const Json& announcement) {
+    journal_->add_device(announcement);
+    record_.update(journal_->attempt());
+    spdlog::info("device {}", to_text(announcement));
+    if (announcement["slot"] != 0) return;
+    const unsigned slots = announcement["slots"];
+    setup_.threads = std::max(1U, setup_.threads / slots);
+    while (lanes_.size() < slots) add_lane(nullptr);
+  }
+
+  void case_ended(Result result) {
+    journal_->add_result(result);
+    ++outcome_.cases_ended;
+    std::string detail;
+    if (result.status == Status::failed || result.status == Status::not_run) {
+      const Json fields = result.json();
+      detail = fmt::format(
+          ", {}{}", fields["reason"].is_null() ? "" : fields["reason"].get<std::string>() + ": ",
+          fields["message"].get<std::string>());
+    }
+    spdlog::info("{}: {}{}", printable(plan_.id(result.key.index)), name_of(result.status),
+                 printable_lines(detail));
+    if (result.status == Status::failed) {
+      ++failed_;
+      if (options_.on_failure) options_.on_failure(result);
+    }
+    record_.add(std::move(result));
+  }
+
+  [[nodiscard]] bool stops_early() const {
+    return stop_signal() != 0 || (run_.manifest.fail_fast && failed_ > 0);
+  }
+
+  void supervise() {
+    Stopwatch since_progress;
+    while (!stops_early() && !std::ranges::all_of(lanes_, &Lane::is_done)) {
+      std::vector<pollfd> sockets;
+      for (Lane& lane : lanes_) {
+        lane.tend();
+        sockets.push_back({lane.is_done() ? -1 : lane.socket(), POLLIN, 0});
+      }
+      if (stops_early()) return;
+      poll(sockets.data(), sockets.size(), poll_milliseconds);
+      auto lane = lanes_.begin();
+      for (const pollfd& socket : sockets) {
+        if (socket.revents != 0) lane->receive();
+        ++lane;
+      }
+      journal_->keep_alive();
+      if (options_.on_progress && since_progress.seconds() > 0.1) {
+        options_.on_progress(progress());
+        since_progress.lap();
+      }
+    }
+  }
+
+  [[nodiscard]] Progress progress() const {
+    Progress now{outcome_.cases_ended, outcome_.cases_ended, failed_};
+    for (const Lane& lane : lanes_) {
+      now.total += lane.cases_left();
+      if (const auto index = lane.current_case()) now.current = plan_.id(*index);
+    }
+    return now;
+  }
+
+  void end() {
+    if (!journal_) return;
+    for (const Lane& lane : lanes_) {
+      if (outcome_.error.empty()) outcome_.error = lane.error();
+    }
+    const bool complete =
+        std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.cases_left() == 0; });
+    if (!complete) outcome_.signal = stop_signal();
+    std::string state = complete ? "finished" : "stopped";
+    if (!outcome_.error.empty()) state = "error";
+    if (outcome_.signal != 0) state = "interrupted";
+    const std::string message = outcome_.signal != 0
+                                    ? "interrupted by " + describe_status(-outcome_.signal)
+                                    : outcome_.error;
+    spdlog::info("{}{}", state, message.empty() ? "" : ": " + printable_lines(message));
+    survive([&] { journal_->end(state, message); });
+    record_.update(journal_->attempt());
+  }
+
+  RunRecord& record_;
+  const RunFolder& run_;
+  Plan& plan_;
+  AttemptOptions options_;
+  AttemptOutcome outcome_;
+  std::vector<std::deque<Task>> tasks_;  // by slot, until its lane takes them
+  std::unique_ptr<Journal> journal_;
+  WorkerSetup setup_;
+  std::list<Lane> lanes_;
+  std::size_t failed_ = 0;
+};
+
+}  // namespace
+
+std::deque<Task> pending_tasks(const RunRecord& record, unsigned shard, unsigned slot,
+                               bool rerun_failed) {
+  const Manifest& manifest = record.folder().manifest;
+  std::vector<Task> tasks;
+  std::vector<const Result*> passes;
+  for (std::size_t index = 0; index < manifest.cases; ++index) {
+    if (!manifest.shard_has(shard, index)) continue;
+    const Result* const result = record.find({index, shard, slot});
+    if (!result || result->status == Status::not_run) {
+      tasks.push_back({index, result ? result->round : 0});
+    } else if (result->status != Status::failed) {
+      passes.push_back(result);
+    } else if (rerun_failed) {
+      tasks.push_back({index, result->round + 1});
+    }
+  }
+  std::mutex mutex;
+  parallel_for(passes.size(), [&](std::uint64_t i, unsigned) {
+    if (stop_signal() != 0 || check_kept_files(record.folder(), *passes[i]).empty()) return;
+    const std::lock_guard lock(mutex);
+    tasks.push_back({passes[i]->key.index, passes[i]->round + 1});
+  });
+  std::ranges::sort(tasks, {}, &Task::index);
+  return {tasks.begin(), tasks.end()};
+}
+
+AttemptOutcome run_attempt(RunRecord& record, Plan& plan, AttemptOptions options) {
+  return Supervisor(record, plan, std::move(options)).run();
+}
+
+}  // namespace gridrun

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "run/lane.hpp"
+
+namespace gridrun {
+
+struct Progress {
+  std::size_t done = 0;
+  std::size_t total = 0;
+  std::size_t failed = 0;
+  std::string current;  // a case's id
+};
+
+struct AttemptOptions {
+  unsigned shard = 0;
+  bool rerun_failed = false;
+  std::vector<std::string> command;  // for the record
+  // What the caller has done already for a new run: validated its cases, and started its worker.
+  bool surveyed = false;
+  std::string nvcc;
+  std::unique_ptr<WorkerProcess> first_worker;
+  std::function<void(const Progress&)> on_progress;  // about ten times a second
+  std::function<void(const Result&)> on_failure;
+};
+
+struct AttemptOutcome {
+  int signal = 0;     // that interrupted it
+  std::string error;  // why the machine could not go on
+  std::size_t cases_ended = 0;
+};
+
+// Runs the shard's cases that have no verdict, or whose files no longer match it, and journals
+// each. It keeps `record` up to date. For a local run it also writes run.json and results.jsonl;
+// a shard of a submitted run logs to a file of its own and leaves those to its caller.
+AttemptOutcome run_attempt(RunRecord& record, Plan& plan, AttemptOptions options);
+
+// The cases that an attempt would run on one slot, in order. This reads the files that were kept.
+std::deque<Task> pending_tasks(const RunRecord& record, unsigned shard, unsigned slot,
+                               bool rerun_failed);
+
+}  // namespace gridrun

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "record/journal.hpp"
+#include "run/worker_link.hpp"
+
+namespace gridrun {
+
+// The body of `gridrun worker PARENT DEVICE`: runs the cases that its supervisor sends.
+[[noreturn]] void run_worker(int parent, const DeviceChoice& device);
+
+// Where a result's files go.
+Path case_folder(const RunFolder& run, const Plan& plan, const ResultKey& key);
+// Adds to a result where it ran.
+void describe_place(const Manifest& manifest, const ResultKey& key, const std::string& host,
+                    Json device, Json& result);
+
+}  // namespace gridrun

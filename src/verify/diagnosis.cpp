@@ -1,0 +1,170 @@
+#include "verify/diagnosis.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "device/geometry.hpp"
+#include "verify/poison.hpp"
+
+namespace gridrun {
+namespace {
+
+constexpr std::string_view accumulation_hint =
+    "does the kernel add to its output? If so, list it under inputs too, as {constant: 0}";
+
+std::string labelled(const Suspect& buffer) {
+  return fmt::format("'{}' {}", buffer.name, format_shape(buffer.shape));
+}
+
+std::string first_examples(const Findings& findings, std::string_view wanted) {
+  constexpr std::size_t shown = 5;
+  std::string text;
+  for (const WrongElement& element :
+       std::span(findings.examples).first(std::min(shown, findings.examples.size()))) {
+    std::string got = format_bits(findings.dtype, element.got_bits);
+    std::string want = format_bits(findings.dtype, element.want_bits);
+    if (element.got_bits == poison_bits(findings.dtype, Poison::first)) {
+      got += " (the poison)";
+    } else if (got == want) {  // NaNs
+      got += fmt::format(" ({:#x})", element.got_bits);
+      want += fmt::format(" ({:#x})", element.want_bits);
+    }
+    text += fmt::format("\n{} got {}, {} {}", format_index(findings.shape, element.index), got,
+                        wanted, want);
+  }
+  return text;
+}
+
+// How the launch's threads lie over the buffer, if there is one for each element.
+struct Coverage {
+  std::string text;
+  bool too_many = false;
+  bool too_few = false;
+};
+
+Coverage coverage_of(const Suspect& buffer) {
+  if (!buffer.launch) return {};
+  const auto& [grid, block, shared] = *buffer.launch;
+  const Dim3 threads{grid.x * block.x, grid.y * block.y, grid.z * block.z};
+  const std::string launch = format_launch(*buffer.launch);
+  if (threads.y * threads.z == 1 || buffer.shape.size() < 2) {
+    const std::uint64_t count = element_count(buffer.shape);
+    return {fmt::format("\n{} has {} for {}", launch, counted(threads.volume(), "thread"),
+                        counted(count, "element")),
+            threads.volume() > count, threads.volume() < count};
+  }
+  const Dim3 extent = extent_of(buffer.shape);
+  return {fmt::format("\n{} covers {} x {}{}", launch, threads.x, threads.y,
+                      threads.z > 1 ? fmt::format(" x {}", threads.z) : ""),
+          threads.x > extent.x || threads.y > extent.y || threads.z > extent.z,
+          threads.x < extent.x || threads.y < extent.y || threads.z < extent.z};
+}
+
+std::string where_wrong(const Findings& findings) {
+  const std::uint64_t count = element_count(findings.shape);
+  if (findings.wrong < 2 || findings.wrong == findings.checked) return "";
+  const auto& [first_row, last_row] = findings.wrong_rows;
+  const auto& [first_column, last_column] = findings.wrong_columns;
+  const auto& [first, last] = findings.wrong_indices;
+  const bool is_matrix = findings.rows() > 1 && findings.columns() > 1;
+  if (is_matrix && first_row == last_row) return fmt::format("\nall are in row {}", first_row);
+  if (is_matrix && first_column == last_column) {
+    return fmt::format("\nall are in column {}", first_column);
+  }
+  if (findings.wrong == count - first)
+    return fmt::format("\nthey are the tail, from index {} on", first);
+  if (is_matrix) {
+    return fmt::format("\nall are within rows {} to {} and columns {} to {}", first_row, last_row,
+                       first_column, last_column);
+  }
+  return fmt::format("\nall are within indices {} to {}", first, last);
+}
+
+bool looks_transposed(const Findings& findings, const Expectation& expectation) {
+  if (!expectation.random_access || findings.shape.size() != 2 || findings.examples.size() < 2) {
+    return false;
+  }
+  Findings transposed(findings.dtype, findings.shape);
+  for (const WrongElement& element : findings.examples) {
+    const std::uint64_t origin =
+        (element.index % findings.rows() * findings.columns()) + (element.index / findings.rows());
+    alignas(8) std::array<std::byte, 8> want{};
+    alignas(8) const auto got = std::bit_cast<std::array<std::byte, 8>>(element.got_bits);
+    const std::size_t size = size_of(findings.dtype);
+    expectation.fill(origin, {}, Bytes(want).first(size));
+    transposed.compare(origin, ConstBytes(got).first(size), ConstBytes(want).first(size),
+                       expectation.excess);
+  }
+  return transposed.wrong == 0;
+}
+
+}  // namespace
+
+std::string format_bits(Dtype dtype, std::uint64_t bits) {
+  return format_element(dtype, reinterpret_cast<const std::byte*>(&bits));
+}
+
+std::string explain_stray_writes(const Suspect& buffer, const Findings& zone, bool past_end) {
+  const std::uint64_t length = element_count(zone.shape);
+  const auto origin = static_cast<std::int64_t>(past_end ? element_count(buffer.shape) : -length);
+  const auto& [least, greatest] = zone.wrong_indices;
+  std::string text =
+      fmt::format("{} written {} {}.", counted(zone.wrong, "element"),
+                  past_end ? "past the end of" : "before the start of", labelled(buffer));
+  text += fmt::format("\nat flat index {}", origin + static_cast<std::int64_t>(least));
+  if (greatest > least) text += fmt::format(" to {}", origin + static_cast<std::int64_t>(greatest));
+  if (past_end ? greatest == length - 1 : least == 0) {
+    text += ", where the guard zone ends: there may be more";
+  }
+  if (const Coverage coverage = coverage_of(buffer); past_end && coverage.too_many) {
+    text += coverage.text + ": is a bounds check missing, or off by one?";
+  }
+  return text;
+}
+
+std::string explain_modified_input(const Suspect& input, const Findings& findings) {
+  return fmt::format("{} of the input {} changed.{}{}", counted(findings.wrong, "element"),
+                     labelled(input), first_examples(findings, "was"), where_wrong(findings));
+}
+
+std::string explain_unwritten(const Suspect& output, const Findings& findings,
+                              std::uint64_t unwritten) {
+  std::string text = fmt::format("{} of {} in {} never written", unwritten,
+                                 counted(element_count(output.shape), "element"), labelled(output));
+  if (findings.wrong > findings.wrong_poison) {
+    text += fmt::format(", and {} more wrong", findings.wrong - findings.wrong_poison);
+  }
+  text += "." + first_examples(findings, "wanted") + where_wrong(findings);
+  if (const Coverage coverage = coverage_of(output); coverage.too_few) {
+    text += coverage.text + ": is the grid too small, or rounded down?";
+  } else if (unwritten == element_count(output.shape) && !is_integer(findings.dtype)) {
+    text += fmt::format("\n{}", accumulation_hint);  // adding can leave the poison as it was
+  }
+  return text;
+}
+
+std::string explain_mismatch(const Suspect& output, const Findings& findings,
+                             const Expectation& expectation) {
+  std::string text =
+      fmt::format("{} of {} in {} wrong.{}", findings.wrong,
+                  counted(findings.checked, expectation.sample ? "sampled element" : "element"),
+                  labelled(output), first_examples(findings, "wanted"));
+  if (looks_transposed(findings, expectation)) {
+    return text + "\nthe result looks transposed: are rows and columns swapped?";
+  }
+  text += where_wrong(findings);
+  if (findings.worst_excess < 100) {
+    text += fmt::format(
+        "\nevery element is within {:.3g} times the tolerance: is this rounding? "
+        "If so, set a wider rtol or atol",
+        std::ceil(findings.worst_excess * 10) / 10);
+  }
+  if (findings.wrong_nans == findings.checked) {
+    text += fmt::format("\nall are NaN: {}", accumulation_hint);
+  }
+  return text;
+}
+
+}  // namespace gridrun

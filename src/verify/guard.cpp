@@ -1,0 +1,24 @@
+#include "verify/guard.hpp"
+
+#include <map>
+
+#include "array/generators.hpp"
+#include "array/host_array.hpp"
+
+namespace gridrun {
+
+ConstBytes guard_pattern(Dtype dtype, std::size_t zone) {
+  // Each zone is a different window on one array for its dtype.
+  constexpr std::size_t windows = 1024;
+  thread_local std::map<Dtype, SharedArray> patterns;
+  SharedArray& pattern = patterns[dtype];
+  if (!pattern) {
+    // From 2, since squaring 0 or 1 changes nothing. Wide integers get room to rarely coincide.
+    const int end = is_integer(dtype) && dtype != Dtype::u8 ? 1 << 20 : 120;
+    pattern = materialise(*uniform_source(dtype, seeded_bits(0, "(guard)"), Number(2), Number(end)),
+                          dtype, {(guard_bytes / size_of(dtype)) + windows});
+  }
+  return pattern->bytes().subspan(zone % windows * size_of(dtype), guard_bytes);
+}
+
+}  // namespace gridrun

@@ -1,0 +1,39 @@
+#pragma once
+
+// Outputs are filled with poison before a launch. A kernel may rightly write the poison's value
+// (one u8 in 256 has it), so an output that holds any is launched again over a second poison.
+// What the kernel wrote stays the same; what it left follows the poison.
+
+#include <cstdint>
+
+#include "base/element.hpp"
+
+namespace gridrun {
+
+enum class Poison : std::uint8_t { first, second };
+
+// The value of every byte. For floats, the first poison is a NaN that arithmetic does not produce.
+constexpr std::byte poison_byte(Dtype dtype, Poison poison) {
+  if (is_integer(dtype)) return poison == Poison::first ? std::byte{0xa5} : std::byte{0x5a};
+  return poison == Poison::first ? std::byte{0xff} : std::byte{0x7f};
+}
+
+constexpr std::uint64_t poison_bits(Dtype dtype, Poison poison) {
+  const std::uint64_t repeated =
+      0x0101010101010101U * static_cast<std::uint64_t>(poison_byte(dtype, poison));
+  return repeated >> (64 - 8 * size_of(dtype));
+}
+
+// How many elements have each poison's value.
+struct PoisonCensus {
+  std::uint64_t first = 0;
+  std::uint64_t second = 0;
+
+  void count(Dtype dtype, ConstBytes elements);
+  void merge(const PoisonCensus& other);
+};
+
+// From the census after a launch over each poison.
+std::uint64_t count_unwritten(const PoisonCensus& over_first, const PoisonCensus& over_second);
+
+}  // namespace gridrun
