@@ -20,6 +20,9 @@ struct MatmulArguments {
   void* workspace = nullptr;  // of tuned_workspace_bytes(), holding anything
   // Take the kernels of an older GPU (75, 80) than the current one; 0 takes the best.
   int highest_architecture = 0;
+  // Choose tiles as for this many multiprocessors, so that a small product can reach the large
+  // ones; 0 takes the GPU's count.
+  unsigned multiprocessors = 0;
 };
 
 // For the current GPU. Ignores the pointers.

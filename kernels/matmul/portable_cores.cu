@@ -78,6 +78,7 @@ __global__ void __launch_bounds__(block_threads)
     }
   }
 
+  const ClippedWriter<T, run> writer(product, {tile.row + down * run, tile.column + across * run});
 #pragma unroll
   for (unsigned i = 0; i < runs * run; ++i) {
 #pragma unroll
@@ -85,8 +86,7 @@ __global__ void __launch_bounds__(block_threads)
       Packet<T, run> values;
 #pragma unroll
       for (unsigned e = 0; e < run; ++e) values[e] = finish<T>(sums[i][j * run + e]);
-      store_clipped(product, tile.row + i / run * run_spacing + down * run + i % run,
-                    tile.column + j * run_spacing + across * run, values);
+      writer.store(i / run * run_spacing + i % run, j * run_spacing, values);
     }
   }
 }
@@ -101,9 +101,8 @@ LaunchShape launch_tiles(Queue queue, const Product& product) {
 // A large tile reads shared memory half as often, and pays once there are enough of them.
 template <class T>
 LaunchShape launch_by_shape(Queue queue, const Product& product) {
-  constexpr unsigned large = 128;
-  const bool fills_gpu = (product.m() / large) * (product.n() / large) >= product.multiprocessors;
-  return fills_gpu ? launch_tiles<T, large>(queue, product) : launch_tiles<T>(queue, product);
+  return fills_gpu(product, 128) ? launch_tiles<T, 128>(queue, product)
+                                 : launch_tiles<T>(queue, product);
 }
 
 }  // namespace

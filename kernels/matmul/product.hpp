@@ -29,7 +29,18 @@ struct Product {
   [[nodiscard]] GRIDRUN_HOST_DEVICE std::uint64_t k() const { return a.columns; }
 };
 
+using Launcher = LaunchShape (*)(Queue, const Product&);
+
 // Any GPU, dtype, shape and pitch.
 LaunchShape launch_portable_cores(Queue queue, const Product& product);
+
+// The others need rows that start on 16-byte boundaries, and sizes from 1 to this.
+inline constexpr std::uint64_t largest_aligned_size = std::uint64_t{1} << 30;
+
+LaunchShape launch_ampere_tensor(Queue queue, const Product& product);  // f16, bf16, tf32
+LaunchShape launch_hopper_cores(Queue queue, const Product& product);   // f32, i32
+LaunchShape launch_hopper_f64(Queue queue, const Product& product);
+LaunchShape launch_hopper_half(Queue queue, const Product& product);  // f16, bf16
+LaunchShape launch_hopper_tf32(Queue queue, const Product& product);
 
 }  // namespace gridrun::matmul

@@ -47,26 +47,50 @@ class TileOrder {
   unsigned band_rows_;
 };
 
-// The contract's last step: + 0 turns -0 into +0, as a tile padded with zeros would.
+// Whether every multiprocessor would get a whole square tile of this size.
+inline bool fills_gpu(const Product& product, unsigned tile) {
+  return (product.m() / tile) * (product.n() / tile) >= product.multiprocessors;
+}
+
+// The last step of the defined sum: + 0 turns -0 into +0, as a tile padded with zeros would.
 template <class T>
 __device__ T finish(arithmetic::Wide<T> sum) {
   return arithmetic::narrow<T>(sum + arithmetic::Wide<T>{});
 }
 
-// Stores the part of `values` that lies inside c. `column` is a multiple of Size.
+// Stores a thread's packets at offsets from its `corner`, leaving out whatever falls outside c.
+// Columns are multiples of Size, and offsets lie within one tile.
 template <class T, unsigned Size>
-__device__ void store_clipped(const Product& product, std::uint64_t row, std::uint64_t column,
-                              const Packet<T, Size>& values) {
-  if (row >= product.m() || column >= product.n()) return;
-  T* first = static_cast<T*>(product.c) + row * product.n() + column;
-  if (product.n() % Size == 0) {
-    *reinterpret_cast<Packet<T, Size>*>(first) = values;
-    return;
-  }
+class ClippedWriter {
+ public:
+  __device__ ClippedWriter(const Product& product, TilePosition corner)
+      : corner_(static_cast<T*>(product.c) + corner.row * product.n() + corner.column),
+        pitch_(product.n()),
+        rows_(room(corner.row, product.m())),
+        columns_(room(corner.column, product.n())) {}
+
+  __device__ void store(unsigned row, unsigned column, const Packet<T, Size>& values) const {
+    T* first = corner_ + row * pitch_ + column;
+    const bool aligned = pitch_ % Size == 0;
+    if (aligned && row < rows_ && column < columns_) {
+      *reinterpret_cast<Packet<T, Size>*>(first) = values;
+    }
 #pragma unroll
-  for (unsigned i = 0; i < Size; ++i) {
-    if (column + i < product.n()) first[i] = values[i];
+    for (unsigned i = 0; i < Size; ++i) {
+      if (!aligned && row < rows_ && column + i < columns_) first[i] = values[i];
+    }
   }
-}
+
+ private:
+  __device__ static unsigned room(std::uint64_t start, std::uint64_t end) {
+    constexpr std::uint64_t beyond_any_tile = 1024;
+    return start < end ? static_cast<unsigned>(min(end - start, beyond_any_tile)) : 0;
+  }
+
+  T* corner_;
+  std::uint64_t pitch_;
+  unsigned rows_;
+  unsigned columns_;
+};
 
 }  // namespace gridrun::matmul

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/matmul/product.hpp"
+#include "kernels/queue.hpp"
+
+namespace gridrun::matmul {
+
+// The workspace that align_rows needs: 0 if the rows of a and b are aligned already.
+std::uint64_t repacked_bytes(const Product& product);
+
+// The same product with every row of a and b on a 16-byte boundary, which may take copying them
+// into `workspace`. What lies between the end of a row and the next is unspecified.
+Product align_rows(Queue queue, const Product& product, void* workspace);
+
+}  // namespace gridrun::matmul
