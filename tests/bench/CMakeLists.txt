@@ -1,0 +1,9 @@
+# As in kernels/: CUDA must not inherit these.
+unset(CMAKE_CXX_STANDARD)
+unset(CMAKE_CXX_STANDARD_REQUIRED)
+unset(CMAKE_CXX_EXTENSIONS)
+
+file(GLOB sources CONFIGURE_DEPENDS kernels/*.cu)
+add_executable(bench_kernels ${sources})
+target_link_libraries(bench_kernels PRIVATE gridrun_kernels gridrun_base CUDA::cublas)
+set_target_properties(bench_kernels PROPERTIES UNITY_BUILD OFF)
