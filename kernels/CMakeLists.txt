@@ -22,3 +22,5 @@ endfunction()
 
 add_generation(ampere arch=compute_80,code=[sm_80,compute_80])
 add_generation(hopper arch=compute_90a,code=sm_90a)
+# With CUDA 12, g++ notes a change of ABI in 2011 at every kernel that takes a tensor map.
+target_compile_options(gridrun_hopper PRIVATE -Xcompiler=-Wno-psabi)

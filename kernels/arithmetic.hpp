@@ -51,18 +51,19 @@ GRIDRUN_HOST_DEVICE T narrow(Wide<T> value) {
   if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(value);
   } else if constexpr (std::is_same_v<T, float>) {
-    return value != value ? from_bits<float>(std::uint32_t{0x7fc00000}) : value;
+    return std::isnan(value) ? from_bits<float>(std::uint32_t{0x7fc00000}) : value;
   } else if constexpr (std::is_same_v<T, double>) {
-    return value != value ? from_bits<double>(std::uint64_t{0x7ff8000000000000}) : value;
+    return std::isnan(value) ? from_bits<double>(std::uint64_t{0x7ff8000000000000}) : value;
   } else if constexpr (std::is_same_v<T, F16>) {
 #ifdef __CUDA_ARCH__
-    return value != value ? F16{0x7e00} : F16{__half_as_ushort(__float2half_rn(value))};
+    return std::isnan(value) ? F16{0x7e00} : F16{__half_as_ushort(__float2half_rn(value))};
 #else
     return to_f16(value);
 #endif
   } else {
 #ifdef __CUDA_ARCH__
-    return value != value ? Bf16{0x7fc0} : Bf16{__bfloat16_as_ushort(__float2bfloat16_rn(value))};
+    return std::isnan(value) ? Bf16{0x7fc0}
+                             : Bf16{__bfloat16_as_ushort(__float2bfloat16_rn(value))};
 #else
     return to_bf16(value);
 #endif
