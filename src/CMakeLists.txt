@@ -39,6 +39,8 @@ add_layer(job yaml-cpp::yaml-cpp)
 add_layer(record)
 add_layer(run spdlog::spdlog)
 add_layer(report)
+include(report/report.cmake)
+add_layer(cluster)
 
 add_library(gridrun_all INTERFACE)
 target_link_libraries(gridrun_all INTERFACE ${layer_below})

@@ -68,7 +68,12 @@ Subcommand resume_command();
 Subcommand check_command();
 Subcommand generate_command();
 Subcommand reproduce_command();
+Subcommand submit_command();
+Subcommand work_command();
 Subcommand status_command();
+Subcommand cancel_command();
+Subcommand compare_command();
+Subcommand report_command();
 Subcommand devices_command();
 Subcommand ops_command();
 

@@ -1,0 +1,7 @@
+#include "cli/command.hpp"
+
+namespace gridrun {
+
+Subcommand cancel_command() { return {"cancel"}; }
+
+}  // namespace gridrun

@@ -1,0 +1,7 @@
+#include "cli/command.hpp"
+
+namespace gridrun {
+
+Subcommand compare_command() { return {"compare"}; }
+
+}  // namespace gridrun

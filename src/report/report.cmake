@@ -1,0 +1,1 @@
+# What the report layer needs besides its sources.

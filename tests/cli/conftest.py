@@ -1,0 +1,50 @@
+"""Runs the built program as a user would, each test in a folder of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import ROOT, Gridrun
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gridrun", default=ROOT / "build" / "gridrun", help="the program to test")
+    parser.addoption("--require-gpu", action="store_true", help="fail GPU tests without a GPU")
+
+
+@pytest.fixture(scope="session")
+def program(pytestconfig):
+    return Path(pytestconfig.getoption("gridrun")).resolve()
+
+
+@pytest.fixture(scope="session")
+def has_gpu(program):
+    listing = subprocess.run([program, "devices", "--json"], capture_output=True, check=False)
+    return bool(json.loads(listing.stdout).get("gpus"))
+
+
+@pytest.fixture(autouse=True)
+def _skip_without_hardware(request, has_gpu):
+    if request.node.get_closest_marker("gpu") and not has_gpu:
+        assert not request.config.getoption("require_gpu"), "no GPU, and one is required"
+        pytest.skip("no GPU")
+    if request.node.get_closest_marker("nvcc") and not shutil.which("nvcc"):
+        pytest.skip("no nvcc")
+
+
+@pytest.fixture(scope="session")
+def kernel_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def gridrun(program, tmp_path, kernel_cache):
+    return Gridrun(program, tmp_path, {**os.environ, "XDG_CACHE_HOME": str(kernel_cache)})
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
