@@ -1,7 +1,41 @@
 #include "cli/command.hpp"
+#include "report/comparison.hpp"
+#include "report/speed.hpp"
 
 namespace gridrun {
+namespace {
 
-Subcommand compare_command() { return {"compare"}; }
+int compare_runs(const Invocation& invocation) {
+  std::optional<double> limit;
+  if (const auto slower = invocation.value("slower")) limit = parse_slower_limit(*slower);
+  const RunRecord baseline(open_run_folder(invocation.operands[0]));
+  const RunRecord run(open_run_folder(invocation.operands[1]));
+  const Comparison comparison(baseline, run, limit);
+
+  int exit_code = exit_ok;
+  if (comparison.grade() == Grade::slower) exit_code = exit_slower;
+  if (comparison.grade() == Grade::failed) exit_code = exit_case_failed;
+  if (invocation.wants_json()) {
+    Json document = comparison.json();
+    document["exit_code"] = exit_code;
+    print_json(document);
+  } else {
+    print(comparison.text());
+  }
+  // Passing in silence would be taken for "still fast".
+  if (comparison.judged_no_speed() && exit_code == exit_ok)
+    print_problem("--slower had nothing to go by: " + comparison.speed_coverage());
+  return exit_code;
+}
+
+}  // namespace
+
+Subcommand compare_command() {
+  return {"compare",
+          "BASELINE RUN",
+          "show what changed between two runs",
+          {{"slower", "PERCENT", "exit 4 if a timed case is this much slower, such as 5%"}},
+          compare_runs};
+}
 
 }  // namespace gridrun

@@ -7,6 +7,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "record/kept_files.hpp"
+#include "report/changes.hpp"
 #include "report/summary.hpp"
 #include "report/table.hpp"
 
@@ -17,18 +18,6 @@ struct CaseVerdict {
   std::string_view verdict;
   std::string detail;
 };
-
-// The first array on one side whose digest differs, said in words.
-std::string digest_change(const Json& before, const Json& now, const char* side) {
-  for (const auto& [name, array] : now.at(side).items()) {
-    const Json earlier = before.at(side).value(name, Json::object()).value("digest", Json());
-    if (earlier == array.at("digest")) continue;
-    return fmt::format("{} '{}' has the digest {}, and had {}",
-                       side == std::string_view("inputs") ? "input" : "output", name,
-                       text_at(array, "/digest"), text_at(earlier, ""));
-  }
-  return "";
-}
 
 std::string outcome_of(const Json& result) {
   const std::string reason = text_at(result, "/reason");
@@ -41,9 +30,11 @@ CaseVerdict judge_case(const Json& before, const Json& now) {
   if (outcome_of(before) != outcome_of(now))
     return {"different",
             fmt::format("it {} now, and {} before", outcome_of(now), outcome_of(before))};
-  if (std::string change = digest_change(before, now, "inputs"); !change.empty())
-    return {"different", change};
-  std::string change = digest_change(before, now, "outputs");
+  const auto change_in = [&](const std::string& noun) {
+    return digest_change(digests_of(before.at(noun + "s")), digests_of(now.at(noun + "s")), noun);
+  };
+  if (const std::string change = change_in("input"); !change.empty()) return {"different", change};
+  const std::string change = change_in("output");
   if (change.empty())
     return {"identical", now["status"] == "failed" ? "it " + outcome_of(now) + " again" : ""};
   if (now.at("exact") == false && now["status"] == "passed")
@@ -131,28 +122,6 @@ std::string format_reproduction(const Json& reproduction) {
          fmt::format("{}: {}\n",
                      reproduction["reproduced"] == true ? "reproduced" : "NOT REPRODUCED",
                      fmt::join(tally, ", "));
-}
-
-Json environment_changes(const Json& before, const Json& now) {
-  Json changes = Json::array();
-  for (const char* const what : {"version", "commit", "host", "cpu", "gpu", "driver", "nvcc"}) {
-    if (before.at(what) != now.at(what))
-      changes.push_back({{"what", what}, {"before", before[what]}, {"now", now[what]}});
-  }
-  return changes;
-}
-
-std::string format_environment_changes(const Json& changes) {
-  std::string text;
-  for (const Json& change : changes) {
-    const auto side = [&](const char* pointer) {
-      return change[Json::json_pointer(pointer)].is_null() ? "none" : text_at(change, pointer);
-    };
-    text += printable(fmt::format("{} changed: {} -> {}", text_at(change, "/what"), side("/before"),
-                                  side("/now"))) +
-            "\n";
-  }
-  return text;
 }
 
 }  // namespace gridrun

@@ -10,9 +10,4 @@ namespace gridrun {
 Json judge_reproduction(const RunRecord& original, const RunRecord& rerun);
 std::string format_reproduction(const Json& reproduction);
 
-// [{"what", "before", "now"}] for each of version, GPU, driver and so on in which two run.json
-// differ.
-Json environment_changes(const Json& before, const Json& now);
-std::string format_environment_changes(const Json& changes);
-
 }  // namespace gridrun

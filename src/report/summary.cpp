@@ -12,13 +12,6 @@ namespace {
 constexpr std::size_t most_rows = 60;
 constexpr std::size_t most_failures = 25;
 
-std::string place_of(const Manifest& manifest, const Json& result) {
-  const bool each_gpu = manifest.device.kind == DeviceChoice::Kind::all;
-  const std::string node = text_at(result, "/node");
-  const std::string gpu = each_gpu ? "gpu:" + text_at(result, "/slot") : "";
-  return node + (node.empty() || gpu.empty() ? "" : " ") + gpu;
-}
-
 std::string indented(std::string_view lines, std::size_t columns) {
   return fmt::format("{}", fmt::join(split(lines, '\n'), "\n" + std::string(columns, ' ')));
 }
@@ -96,6 +89,13 @@ std::string text_at(const Json& json, const char* pointer) {
   const Json::json_pointer path(pointer);
   if (!json.contains(path) || json[path].is_null()) return "";
   return json[path].is_string() ? json[path].get<std::string>() : to_text(json[path]);
+}
+
+std::string place_of(const Manifest& manifest, const Json& result) {
+  const bool each_gpu = manifest.device.kind == DeviceChoice::Kind::all;
+  const std::string node = text_at(result, "/node");
+  const std::string gpu = each_gpu ? "gpu:" + text_at(result, "/slot") : "";
+  return node + (node.empty() || gpu.empty() ? "" : " ") + gpu;
 }
 
 std::string format_rate(const Json& result) {

@@ -13,6 +13,9 @@ std::string format_failure(const RunFolder& run, const Json& result);
 // "10 passed, 1 failed"
 std::string format_counts(const Counts& counts);
 
+// "node7 gpu:2", with only the parts that tell a run's results for one case apart.
+std::string place_of(const Manifest& manifest, const Json& result);
+
 // "2890 GB/s", "51.7 TFLOP/s", or nothing.
 std::string format_rate(const Json& result);
 

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "report/pairing.hpp"
+
+namespace gridrun {
+
+// In the order of their weight.
+enum class Change : std::uint8_t {
+  new_failure,
+  still_failing,
+  missing,
+  inputs_changed,
+  outputs_changed,
+  slower,
+  slow_gpu,
+  inconclusive,
+  unverified,
+  fixed,
+  new_case,
+  faster,
+  within_tolerance,
+};
+
+std::string_view name_of(Change change);
+// "new failure"
+std::string label_of(Change change);
+
+enum class Grade : std::uint8_t { passed, slower, failed };
+std::string_view name_of(Grade grade);
+
+struct Finding {
+  Change change;
+  const Observation* subject;  // the run's, or the baseline's where the run has none
+  std::string detail;
+  Grade grade = Grade::passed;
+};
+
+// A run against its baseline.
+class Comparison {
+ public:
+  // Without `slower_limit`, speed decides nothing.
+  Comparison(const RunRecord& baseline, const RunRecord& run, std::optional<double> slower_limit);
+  // It points into itself.
+  Comparison(const Comparison&) = delete;
+  Comparison& operator=(const Comparison&) = delete;
+
+  [[nodiscard]] Grade grade() const;
+  // The weightiest first.
+  [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
+  [[nodiscard]] const std::vector<ResultPair>& pairs() const { return pairs_; }
+  [[nodiscard]] const std::vector<Observation>& results() const { return now_; }
+  // Whether speed was to be judged, and no case allowed it.
+  [[nodiscard]] bool judged_no_speed() const { return slower_limit_ && speeds_judged_ == 0; }
+
+  [[nodiscard]] Json json() const;
+  // For a terminal.
+  [[nodiscard]] std::string text() const;
+  // "2 new failures, 1 slower, 40 unchanged"
+  [[nodiscard]] std::string tally() const;
+  // What was judged and what was not, and why; nothing without a limit.
+  [[nodiscard]] std::string speed_coverage() const;
+
+ private:
+  void add(Change change, const Observation& subject, std::string detail);
+  void judge_result(const ResultPair& pair);
+  void judge_digests(const Observation& before, const Observation& now);
+  void judge_speed(const Observation& before, const Observation& now, double limit);
+
+  Path baseline_folder_;
+  Path run_folder_;
+  std::string run_state_;
+  std::optional<double> slower_limit_;
+  Json environment_;
+  std::vector<Observation> before_;
+  std::vector<Observation> now_;
+  std::vector<ResultPair> pairs_;
+  std::vector<Finding> findings_;
+  std::size_t unchanged_ = 0;
+  std::size_t speeds_judged_ = 0;
+  std::map<std::string_view, std::size_t> speed_obstacles_;
+};
+
+}  // namespace gridrun
