@@ -118,6 +118,11 @@ NvccResult run_nvcc(const KernelVariant& variant, int architecture, const Path& 
   // A failed build still needs its headers listed, so that the run can freeze them.
   if (result.succeeded || nvcc({"-M", "-MF", rule}).status == 0) {
     result.dependencies = read_dependencies(rule);
+    // A #line directive puts its name on the list, file or not.
+    std::erase_if(result.dependencies, [&](const Path& file) {
+      return file == wrapper ||
+             !std::filesystem::is_regular_file(variant.file.parent_path() / file);
+    });
   }
   return result;
 }
