@@ -5,7 +5,7 @@
 namespace gridrun {
 namespace {
 
-constexpr unsigned block_threads = 256;
+constexpr unsigned block_threads = 1024;
 
 // Memory bandwidth is the only limit, so each thread moves one packet of each array. The thread
 // after the last whole packet takes the elements that are left.

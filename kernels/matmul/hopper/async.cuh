@@ -39,18 +39,22 @@ class Barrier {
         : "memory");
   }
 
-  // Waits for the end of the latest phase of this parity. A new barrier has just ended an odd one.
-  __device__ void wait(unsigned parity) {
+  // Whether the latest phase of this parity has ended. A new barrier has just ended an odd one.
+  __device__ bool has_ended(unsigned parity) {
     unsigned ended = 0;
-    do {
-      asm volatile(
-          "{ .reg .pred ended;\n"
-          "mbarrier.try_wait.parity.shared::cta.b64 ended, [%1], %2;\n"
-          "selp.u32 %0, 1, 0, ended; }"
-          : "=r"(ended)
-          : "r"(address()), "r"(parity)
-          : "memory");
-    } while (ended == 0);
+    asm volatile(
+        "{ .reg .pred ended;\n"
+        "mbarrier.try_wait.parity.shared::cta.b64 ended, [%1], %2;\n"
+        "selp.u32 %0, 1, 0, ended; }"
+        : "=r"(ended)
+        : "r"(address()), "r"(parity)
+        : "memory");
+    return ended != 0;
+  }
+
+  __device__ void wait(unsigned parity) {
+    while (!has_ended(parity)) {
+    }
   }
 
   [[nodiscard]] __device__ std::uint32_t address() const { return shared_address(&state_); }

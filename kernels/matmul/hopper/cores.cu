@@ -39,8 +39,10 @@ class ThreadTile {
 
   __device__ void begin(const Stage& stage) { load_quad(a_[0], stage, 0); }
 
-  // Ends with the first operands of `following` loaded.
-  __device__ void multiply(const Stage& stage, const Stage& following) {
+  // Returns the stage that `acquire_next` gave, with its first operands loaded.
+  template <class Acquire>
+  __device__ const Stage* multiply(const Stage& stage, const Acquire& acquire_next) {
+    const Stage* following = acquire_next();
 #pragma unroll 1
     for (unsigned first = 0; first < quads; first += quads_per_pass) {
       const unsigned next_first = (first + quads_per_pass) % quads;
@@ -53,13 +55,14 @@ class ThreadTile {
           } else if (quad + 1 < quads_per_pass) {
             load_quad(a_[(quad + 1) % 2], stage, first + quad + 1);
           } else {
-            load_quad(a_[0], next_first == 0 ? following : stage, next_first);
+            load_quad(a_[0], next_first == 0 ? *following : stage, next_first);
           }
           add_outer_product(a_[quad % 2], b_[k % 2], k);
           if (large) keep_instruction_order();
         }
       }
     }
+    return following;
   }
 
   __device__ void store(const Product& product, TilePosition tile) const {

@@ -50,23 +50,27 @@ class ThreadTile {
     for (unsigned j = 0; j < fragments_across; ++j) load_b(stage, 0, j);
   }
 
-  // Ends with the first operands of `following` loaded.
-  __device__ void multiply(const Stage& stage, const Stage& following) {
+  // Returns the stage that `acquire_next` gave, with its first operands loaded.
+  template <class Acquire>
+  __device__ const Stage* multiply(const Stage& stage, const Acquire& acquire_next) {
+    const Stage* next = &stage;
 #pragma unroll
     for (unsigned k = 0; k < Shape::k; k += fragment_k) {
       const unsigned next_k = (k + fragment_k) % Shape::k;
-      const Stage& next = next_k == 0 ? following : stage;
 #pragma unroll
       for (unsigned i = 0; i < fragments_down; ++i) {
+        // Here the barrier's latency passes while products are queued.
+        if (next_k == 0 && i == 1) next = acquire_next();
         const bool last = i + 1 == fragments_down;
-        load_a(last ? next : stage, last ? next_k : k, (i + 1) % fragments_down);
+        load_a(last ? *next : stage, last ? next_k : k, (i + 1) % fragments_down);
 #pragma unroll
         for (unsigned j = 0; j < fragments_across; ++j) {
           multiply_fragments(sums_[i][j], a_[i % 2], b_[j]);
-          if (last) load_b(next, next_k, j);
+          if (last) load_b(*next, next_k, j);
         }
       }
     }
+    return next;
   }
 
   __device__ void store(const Product& product, TilePosition tile) const {

@@ -110,7 +110,7 @@ class PendingResults {
 template <class Shape>
 __global__ void __launch_bounds__(pipeline_threads, 1) __cluster_dims__(Shape::cluster_blocks)
     multiply_halves(const __grid_constant__ PipelineArguments arguments) {
-  run_pipeline<Shape, Release::once_reads_are_done>(arguments, [&](StageReader<Shape>& reader) {
+  run_pipeline<Shape, ReadBy::wgmma>(arguments, [&](StageReader<Shape>& reader) {
     using T = typename Shape::Element;
     using Results = PendingResults<Shape>;
     // The shuffle shows the compiler that a warp's operand descriptors are uniform.

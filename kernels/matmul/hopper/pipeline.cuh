@@ -85,12 +85,12 @@ __device__ void for_each_tile(const PipelineArguments& arguments, const Visit& v
   }
 }
 
-// When the consumers release a stage.
-enum class Release : std::uint8_t { once_reads_are_done, once_loads_are_issued };
+// What reads a stage last. wgmma has finished by the stage's release; loads may still be queued.
+enum class ReadBy : std::uint8_t { wgmma, loads };
 
-template <class Shape, Release Rule>
+template <class Shape, ReadBy By>
 __device__ void fill_ring(const PipelineArguments& arguments) {
-  static_assert(Rule == Release::once_reads_are_done || Shape::cluster_blocks == 1,
+  static_assert(By == ReadBy::wgmma || Shape::cluster_blocks == 1,
                 "the fence does not cover the loads of another block");
   auto& ring = dynamic_shared<Ring<Shape>>();
   constexpr unsigned own_boxes = Shape::n / Shape::box_columns / Shape::blocks_down;
@@ -102,8 +102,14 @@ __device__ void fill_ring(const PipelineArguments& arguments) {
     for (unsigned step = 0; step < arguments.steps; ++step, cursor.advance()) {
       auto& stage = ring.stages[cursor.index];
       Barrier& filled = ring.filled[cursor.index];
-      ring.emptied[cursor.index].wait(cursor.lap ^ 1);
-      if (Rule == Release::once_loads_are_issued) fence_copy_engine();
+      Barrier& emptied = ring.emptied[cursor.index];
+      if constexpr (By == ReadBy::wgmma) {
+        emptied.wait(cursor.lap ^ 1);
+      } else {
+        // These stages last microseconds, and spinning would take issue slots from the consumers.
+        while (!emptied.has_ended(cursor.lap ^ 1)) __nanosleep(400);
+        fence_copy_engine();
+      }
       filled.arrive_expecting(sizeof stage);
       load_box<Shape::blocks_across>(stage.a[first_row], arguments.a, tile.row + first_row,
                                      step * Shape::k, filled);
@@ -118,7 +124,7 @@ __device__ void fill_ring(const PipelineArguments& arguments) {
 }
 
 // The body of a kernel: the consumer warps call `consume(reader)`.
-template <class Shape, Release Rule, class Consume>
+template <class Shape, ReadBy By, class Consume>
 __device__ void run_pipeline(const PipelineArguments& arguments, const Consume& consume) {
   auto& ring = dynamic_shared<Ring<Shape>>();
   constexpr bool paired = Shape::cluster_blocks > 1;
@@ -131,7 +137,7 @@ __device__ void run_pipeline(const PipelineArguments& arguments, const Consume& 
   // A block must outlive its partner's last arrival at its barriers, hence the closing waits.
   if (threadIdx.x >= consumer_threads) {
     shrink_registers<40>();
-    if (threadIdx.x == consumer_threads) fill_ring<Shape, Rule>(arguments);
+    if (threadIdx.x == consumer_threads) fill_ring<Shape, By>(arguments);
     __syncwarp();
     if (paired) synchronise_cluster();
   } else {
@@ -146,17 +152,18 @@ __device__ void run_pipeline(const PipelineArguments& arguments, const Consume& 
 // even from one stage to the next.
 template <class Shape, class ThreadTile>
 __device__ void run_register_pipeline(const PipelineArguments& arguments) {
-  run_pipeline<Shape, Release::once_loads_are_issued>(arguments, [&](StageReader<Shape>& reader) {
+  run_pipeline<Shape, ReadBy::loads>(arguments, [&](StageReader<Shape>& reader) {
     for_each_tile<Shape>(arguments, [&](TilePosition tile) {
       ThreadTile thread_tile;
       const typename Shape::Stage* stage = &reader.acquire();
       thread_tile.begin(*stage);
 #pragma unroll 1
       for (unsigned step = 0; step < arguments.steps; ++step) {
-        const auto* following = step + 1 < arguments.steps ? &reader.acquire() : stage;
-        thread_tile.multiply(*stage, *following);
+        const auto acquire_next = [&] {
+          return step + 1 < arguments.steps ? &reader.acquire() : stage;
+        };
+        stage = thread_tile.multiply(*stage, acquire_next);
         reader.release();
-        stage = following;
       }
       thread_tile.store(arguments.product, tile);
     });

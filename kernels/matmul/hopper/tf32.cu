@@ -40,7 +40,7 @@ template <class Shape>
 __global__ void __launch_bounds__(pipeline_threads, 1) __cluster_dims__(Shape::cluster_blocks)
     multiply_tf32(const __grid_constant__ PipelineArguments arguments) {
   static_assert(Shape::n == tile_columns);
-  run_pipeline<Shape, Release::once_reads_are_done>(arguments, [&](StageReader<Shape>& reader) {
+  run_pipeline<Shape, ReadBy::wgmma>(arguments, [&](StageReader<Shape>& reader) {
     constexpr unsigned products = Shape::k / product_k;
     const unsigned offsets[] = {computed_once(own_offset(threadIdx.x % 4)),
                                 computed_once(own_offset(threadIdx.x % 4 + 4))};
