@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <functional>
+#include <thread>
 #include <vector>
 
 #include "kernels/cuda_check.hpp"
@@ -21,12 +23,18 @@ struct RaceTimes {
 };
 
 // Times two launchers on the default stream. They alternate, so that both meet the same clocks,
-// temperature and cache. The host does not wait between launches, so its own time stays hidden.
+// temperature and cache.
 inline RaceTimes race(const std::function<void()>& ours, const std::function<void()>& peer) {
   constexpr std::size_t warm_ups = 5;
   constexpr std::size_t samples = 31;
   std::array<cudaEvent_t, (2 * (warm_ups + samples)) + 1> events{};
   for (cudaEvent_t& event : events) check_cuda(cudaEventCreate(&event), "creating an event");
+  ours();
+  peer();
+  // Holds the stream while the launches queue up, or short kernels would show the host's time.
+  const auto pause = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(5)); };
+  check_cuda(cudaDeviceSynchronize(), "loading the kernels");
+  check_cuda(cudaLaunchHostFunc(nullptr, pause, nullptr), "pausing the stream");
   for (std::size_t i = 0; i < events.size(); ++i) {
     if (i > 0) (i % 2 == 1 ? ours : peer)();
     check_cuda(cudaEventRecord(events[i]), "recording an event");
