@@ -29,15 +29,17 @@ void parallel_for(std::uint64_t count,
                   const std::function<void(std::uint64_t index, unsigned thread)>& task) {
   if (count == 1) return task(0, 0);
   if (count == 0) return;
-  std::atomic<std::uint64_t> next = 0;
+  std::atomic<std::uint64_t> later = 0;
   std::uint64_t failed_index = count;
   std::exception_ptr failure;
+  // Each thread starts with its own number, so that a few small tasks stay on the same cores.
 #pragma omp parallel num_threads(thread_count())
-  for (std::uint64_t index = next++; index < count; index = next++) {
+  for (std::uint64_t index = omp_get_thread_num(); index < count;
+       index = omp_get_num_threads() + later++) {
     try {
       task(index, omp_get_thread_num());
     } catch (...) {
-      next = count;
+      later = count;
 #pragma omp critical
       if (index < failed_index) {
         failed_index = index;

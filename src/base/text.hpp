@@ -22,7 +22,7 @@ std::string spelling_hint(std::string_view word, std::span<const std::string_vie
 std::string counted(std::uint64_t count, std::string_view noun);
 // "812 B", "1.5 GiB"
 std::string format_bytes(std::uint64_t bytes);
-// "0.120 ms", "2.31 s"
+// "0.120 ms", "2.310 s"
 std::string format_seconds(double seconds);
 
 // With control characters spelled out, so that a user's text cannot steer a terminal.

@@ -45,12 +45,11 @@ ArrayRecord ArraySink::finish() {
   return std::move(record_);
 }
 
-void for_each_chunk(std::uint64_t count, std::uint64_t chunk_elements,
-                    std::span<const std::unique_ptr<ArraySink>> sinks,
-                    const std::function<void(std::uint64_t, std::uint64_t, unsigned)>& task) {
-  parallel_for(ceil_div(count, chunk_elements), [&](std::uint64_t chunk, unsigned thread) {
+void feed_sinks(std::span<const std::unique_ptr<ArraySink>> sinks, std::uint64_t tasks,
+                const std::function<void(std::uint64_t index, unsigned thread)>& task) {
+  parallel_for(tasks, [&](std::uint64_t index, unsigned thread) {
     try {
-      task(chunk, chunk * chunk_elements, thread);
+      task(index, thread);
     } catch (...) {
       for (const auto& sink : sinks) {
         if (sink) sink->abandon();
@@ -64,13 +63,14 @@ ArrayRecord write_input(const Buffer& input, const Path& file) {
   constexpr std::uint64_t chunk_elements = 1 << 17;
   StageClock clock;
   const auto sink = std::make_unique<ArraySink>(input, file, 0, clock);
-  for_each_chunk(input.count(), chunk_elements, {&sink, 1},
-                 [&](std::uint64_t chunk, std::uint64_t first, unsigned) {
-                   const HostMemory elements(std::min(chunk_elements, input.count() - first) *
-                                             size_of(input.dtype));
-                   input.source->read(first, elements.bytes());
-                   sink->take(chunk, first, elements.bytes());
-                 });
+  feed_sinks({&sink, 1}, ceil_div(input.count(), chunk_elements),
+             [&](std::uint64_t chunk, unsigned) {
+               const std::uint64_t first = chunk * chunk_elements;
+               const HostMemory elements(std::min(chunk_elements, input.count() - first) *
+                                         size_of(input.dtype));
+               input.source->read(first, elements.bytes());
+               sink->take(chunk, first, elements.bytes());
+             });
   return sink->finish();
 }
 

@@ -42,10 +42,9 @@ class ArraySink {
   Turnstile writing_;
 };
 
-// Runs `task(chunk, first element, thread)` over arrays of up to `count` elements, on all cores.
-void for_each_chunk(std::uint64_t count, std::uint64_t chunk_elements,
-                    std::span<const std::unique_ptr<ArraySink>> sinks,
-                    const std::function<void(std::uint64_t, std::uint64_t, unsigned)>& task);
+// A parallel_for whose tasks feed `sinks`, some of which may be null.
+void feed_sinks(std::span<const std::unique_ptr<ArraySink>> sinks, std::uint64_t tasks,
+                const std::function<void(std::uint64_t index, unsigned thread)>& task);
 
 // Writes an input to `file`, and nothing else.
 ArrayRecord write_input(const Buffer& input, const Path& file);

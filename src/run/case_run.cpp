@@ -79,8 +79,8 @@ class CaseRun {
     require_memory();
     // Probes come first, so that the device is left with the job's own inputs.
     const std::optional<Failure> probe_failure = run_probes();
-    const Trial trial = prepare_trial(spec_, nullptr, mode_, clock_, context_.heartbeat);
-    upload(trial);
+    Trial trial = prepare_inputs(spec_, nullptr, clock_);
+    describe_inputs(set_up(trial, context_.case_folder));
     TimingSummary timing = summarise({launch()});
     const bool outputs_kept = verify(trial);
     if (!failure_) failure_ = probe_failure;
@@ -98,8 +98,8 @@ class CaseRun {
     if (mode_ == VerifyMode::off) return std::nullopt;
     std::size_t count = 0;
     for (const Probe& probe : spec_.operation->probes(spec_.seed)) {
-      const Trial trial = prepare_trial(spec_, &probe, mode_, clock_, context_.heartbeat);
-      rig().upload(trial, {});
+      Trial trial = prepare_inputs(spec_, &probe, clock_);
+      set_up(trial, {});
       rig().launch(Poison::first);
       std::optional<Failure> failure = judge_launch(rig(), trial).failure;
       result_["verify"]["probes"] = ++count;
@@ -112,13 +112,22 @@ class CaseRun {
     return std::nullopt;
   }
 
-  void upload(const Trial& trial) {
-    const std::vector<ArrayRecord> records = rig().upload(trial, context_.case_folder);
+  // Uploads the trial's inputs and works out what to expect: side by side, if that takes long.
+  std::vector<ArrayRecord> set_up(Trial& trial, const Path& folder) {
+    const bool overlaps = context_.on_gpu && spec_.operation->flops() > 1e10;
+    auto uploaded = std::async(overlaps ? std::launch::async : std::launch::deferred,
+                               [&] { return rig().upload(trial, folder); });
+    trial.expectations = prepare_expectations(spec_, trial, mode_, clock_, context_.heartbeat);
+    return uploaded.get();
+  }
+
+  void describe_inputs(const std::vector<ArrayRecord>& records) {
     for (std::size_t i = 0; i < records.size(); ++i) {
       if (spec_.buffers[i].is_input())
         describe_array(spec_.buffers[i], records[i], "inputs", context_.run_folder, result_);
     }
-    for (const Stage stage : {Stage::generate, Stage::load}) log_stage(stage);
+    log_stage(Stage::generate);
+    log_stage(Stage::load);
     log_stage(Stage::upload, ", " + format_bytes(rig().bytes_uploaded()));
   }
 
@@ -169,7 +178,8 @@ class CaseRun {
                    counted(timing.samples, "sample"));
     }
     result_["telemetry"] = telemetry.json();
-    if (std::optional<Failure> strays = judge_guards(rig())) failure_ = std::move(strays);
+    if (std::optional<Failure> strays = judge_guards(spec_, rig().inspect_guards()))
+      failure_ = std::move(strays);
   }
 
   const Case& spec_;

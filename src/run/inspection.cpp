@@ -12,69 +12,68 @@ Bytes thread_scratch(std::size_t which, std::size_t bytes) {
   return blocks[which].bytes().first(bytes);
 }
 
-// An input's stretch as it was uploaded: held in memory, or else made again.
-ConstBytes original_stretch(const Trial& trial, std::size_t index, std::uint64_t first,
-                            std::size_t bytes) {
-  const Buffer& input = trial.buffers[index];
-  if (trial.held[index])
-    return trial.held[index]->bytes().subspan(first * size_of(input.dtype), bytes);
-  const Bytes remade = thread_scratch(index + 1, bytes);
-  input.source->read(first, remade);
-  return remade;
-}
-
-Inspection blank_inspection(const Trial& trial) {
+Inspection blank_inspection(const Case& spec) {
   Inspection reports;
-  for (const Buffer& buffer : trial.buffers) reports.push_back({{buffer.dtype, buffer.shape}});
+  for (const Buffer& buffer : spec.buffers) reports.push_back({{buffer.dtype, buffer.shape}});
   return reports;
 }
 
 }  // namespace
 
+void Rig::inspect_piece(const Trial& trial, Depth depth, const Piece& piece, BufferReport& report,
+                        ArraySink* sink) {
+  const Buffer& buffer = trial.buffers[piece.buffer];
+  const ConstBytes found = clock_.during(Stage::download, [&] {
+    return device_.channel(piece.thread).fetch(buffers_[piece.buffer] + piece.offset, piece.bytes);
+  });
+  // An input as it was uploaded. One that is not held is made again, into this thread's scratch.
+  const auto original = [&](std::size_t input) -> ConstBytes {
+    if (trial.held[input]) return trial.held[input]->bytes().subspan(piece.offset, piece.bytes);
+    return thread_scratch(input + 1, piece.bytes);
+  };
+  clock_.during(Stage::verify, [&] {
+    if (!buffer.is_input()) report.poison.count(buffer.dtype, found);
+    if (depth != Depth::everything) return;
+    if (!buffer.is_output) {
+      if (!trial.held[piece.buffer])
+        buffer.source->read(piece.first, thread_scratch(piece.buffer + 1, piece.bytes));
+      return report.findings.compare(piece.first, found, original(piece.buffer));
+    }
+    std::vector<ConstBytes> inputs;
+    for (std::size_t i = 0; i < piece.buffer && spec_.operation->streams_inputs(); ++i)
+      inputs.push_back(original(i));
+    report.findings.check(trial.expectations[piece.buffer], piece.first, inputs, found,
+                          thread_scratch(0, piece.bytes));
+  });
+  if (sink) sink->take(piece.chunk, piece.first, found);
+}
+
 Inspection Rig::inspect(const Trial& trial, Depth depth, const Path& folder) {
-  const bool checks = depth == Depth::everything;
-  const std::size_t count = buffers_.size();
-  std::vector<std::unique_ptr<ArraySink>> sinks(count);
-  for (std::size_t i = 0; i < count; ++i) {
+  const bool whole = depth == Depth::everything;
+  Sinks sinks(buffers_.size());
+  for (std::size_t i = 0; i < sinks.size(); ++i) {
     const Buffer& buffer = trial.buffers[i];
-    if (buffer.is_output || checks) bytes_downloaded_ += buffer.bytes();
+    if (buffer.is_output || whole) bytes_downloaded_ += buffer.bytes();
     if (!buffer.is_output) continue;
     sinks[i] = std::make_unique<ArraySink>(
         buffer, folder.empty() ? Path() : folder / spec_.files[i].output, spec_.print, clock_);
   }
 
+  Inspection reports = blank_inspection(spec_);
   std::vector<Inspection> by_thread(thread_count());
-  const std::uint64_t step = chunk_elements();
-  for_each_chunk(longest_buffer(), step, sinks,
-                 [&](std::uint64_t chunk, std::uint64_t first, unsigned thread) {
-                   if (by_thread[thread].empty()) by_thread[thread] = blank_inspection(trial);
-                   std::vector<ConstBytes> inputs;
-                   for (std::size_t i = 0; i < count; ++i) {
-                     const Buffer& buffer = trial.buffers[i];
-                     if (first >= buffer.count() || !(buffer.is_output || checks)) continue;
-                     const std::size_t size = size_of(buffer.dtype);
-                     const ConstBytes found = clock_.during(Stage::download, [&] {
-                       return device_.channel(thread).fetch(
-                           buffers_[i] + (first * size),
-                           std::min(step, buffer.count() - first) * size);
-                     });
-                     BufferReport& report = by_thread[thread][i];
-                     clock_.during(Stage::verify, [&] {
-                       if (!buffer.is_input()) report.poison.count(buffer.dtype, found);
-                       if (!checks) return;
-                       if (buffer.is_output)
-                         return report.findings.check(trial.expectations[i], first, inputs, found,
-                                                      thread_scratch(0, found.size()));
-                       const ConstBytes original = original_stretch(trial, i, first, found.size());
-                       report.findings.compare(first, found, original);
-                       if (spec_.operation->streams_inputs()) inputs.push_back(original);
-                     });
-                     if (sinks[i]) sinks[i]->take(chunk, first, found);
-                   }
-                 });
+  for_each_piece(sinks, [&](const Piece& piece) {
+    const std::size_t i = piece.buffer;
+    if (whole && piece.chunk == 0 && guarded_) {
+      clock_.during(Stage::verify,
+                    [&] { check_guards(i, device_.channel(piece.thread), reports[i]); });
+    }
+    if (piece.bytes == 0 || !(whole || sinks[i])) return;
+    Inspection& own = by_thread[piece.thread];
+    if (own.empty()) own = blank_inspection(spec_);
+    inspect_piece(trial, depth, piece, own[i], sinks[i].get());
+  });
 
-  Inspection reports = blank_inspection(trial);
-  for (std::size_t i = 0; i < count; ++i) {
+  for (std::size_t i = 0; i < reports.size(); ++i) {
     for (const Inspection& part : by_thread) {
       if (part.empty()) continue;
       reports[i].findings.merge(part[i].findings);
@@ -82,6 +81,12 @@ Inspection Rig::inspect(const Trial& trial, Depth depth, const Path& folder) {
     }
     if (sinks[i]) reports[i].record = sinks[i]->finish();
   }
+  return reports;
+}
+
+Inspection Rig::inspect_guards() {
+  Inspection reports = blank_inspection(spec_);
+  for (std::size_t i = 0; i < reports.size(); ++i) check_guards(i, device_.channel(0), reports[i]);
   return reports;
 }
 

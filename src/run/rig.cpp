@@ -73,65 +73,59 @@ LaunchRequest Rig::request(Queue queue) const {
   return {device_.info().is_gpu, queue, buffers_, workspace_, spec_.launch};
 }
 
-std::uint64_t Rig::chunk_elements() const {
+void Rig::for_each_piece(const Sinks& sinks, const std::function<void(const Piece&)>& visit) {
   std::size_t widest = 1;
-  for (const Buffer& buffer : spec_.buffers) widest = std::max(widest, size_of(buffer.dtype));
-  return Channel::staging_bytes / widest;
+  std::uint64_t longest = 1;
+  for (const Buffer& buffer : spec_.buffers) {
+    widest = std::max(widest, size_of(buffer.dtype));
+    longest = std::max(longest, buffer.count());
+  }
+  const std::uint64_t step = Channel::staging_bytes / widest;
+  const std::size_t tasks_per_chunk =
+      holds_inputs(spec_) && spreads_over_buffers(spec_) ? buffers_.size() : 1;
+  feed_sinks(
+      sinks, ceil_div(longest, step) * tasks_per_chunk, [&](std::uint64_t task, unsigned thread) {
+        const std::uint64_t chunk = task / tasks_per_chunk;
+        const std::uint64_t first = chunk * step;
+        for (std::size_t i = task % tasks_per_chunk; i < buffers_.size(); i += tasks_per_chunk) {
+          const std::uint64_t count = spec_.buffers[i].count();
+          const std::size_t size = size_of(spec_.buffers[i].dtype);
+          if (chunk == 0 || first < count)
+            visit({i, chunk, first, first * size, std::min(step, count - first) * size, thread});
+        }
+      });
 }
 
-std::uint64_t Rig::longest_buffer() const {
-  return std::ranges::max_element(spec_.buffers, {}, &Buffer::count)->count();
+std::byte* Rig::guard_zone(std::size_t buffer, std::size_t side) const {
+  return side == 0 ? buffers_[buffer] - guard_bytes
+                   : buffers_[buffer] + spec_.buffers[buffer].bytes();
 }
 
-template <class Visit, class Done>
-void Rig::for_each_guard(const Visit& visit, const Done& done) {
-  constexpr std::size_t zones_at_once = Channel::staging_bytes / guard_bytes;
-  Channel& channel = device_.channel(0);
-  const std::size_t zones = guarded_ ? 2 * buffers_.size() : 0;
-  const auto staged = [&](std::size_t zone) {
-    return channel.staging().subspan(zone % zones_at_once * guard_bytes, guard_bytes);
-  };
-  for (std::size_t first = 0; first < zones; first += zones_at_once) {
-    const std::size_t end = std::min(zones, first + zones_at_once);
-    for (std::size_t zone = first; zone < end; ++zone) {
-      std::byte* const start = buffers_[zone / 2];
-      visit(zone, zone % 2 == 0 ? start - guard_bytes : start + spec_.buffers[zone / 2].bytes(),
-            staged(zone));
-    }
-    channel.wait();
-    for (std::size_t zone = first; zone < end; ++zone) done(zone, staged(zone));
+void Rig::set_guards(std::size_t buffer, Channel& channel) {
+  for (std::size_t side = 0; side < 2; ++side) {
+    std::byte* const staged = &channel.staging()[side * guard_bytes];
+    std::ranges::copy(guard_pattern(spec_.buffers[buffer].dtype, (2 * buffer) + side), staged);
+    channel.copy(guard_zone(buffer, side), staged, guard_bytes);
+  }
+  channel.wait();
+}
+
+void Rig::check_guards(std::size_t buffer, Channel& channel, BufferReport& report) {
+  const Dtype dtype = spec_.buffers[buffer].dtype;
+  for (std::size_t side = 0; side < 2; ++side) {
+    channel.copy(&channel.staging()[side * guard_bytes], guard_zone(buffer, side), guard_bytes);
+  }
+  channel.wait();
+  for (std::size_t side = 0; side < 2; ++side) {
+    Findings zone(dtype, {guard_bytes / size_of(dtype)});
+    zone.compare(0, channel.staging().subspan(side * guard_bytes, guard_bytes),
+                 guard_pattern(dtype, (2 * buffer) + side));
+    if (zone.wrong > 0) report.guards[side] = std::move(zone);
   }
 }
 
-void Rig::set_guards() {
-  for_each_guard(
-      [&](std::size_t zone, std::byte* address, Bytes staged) {
-        std::ranges::copy(guard_pattern(spec_.buffers[zone / 2].dtype, zone), staged.begin());
-        device_.channel(0).copy(address, staged.data(), guard_bytes);
-      },
-      [](std::size_t, Bytes) {});
-}
-
-std::vector<StrayWrites> Rig::check_guards() {
-  std::vector<StrayWrites> strays;
-  clock_.during(Stage::verify, [&] {
-    for_each_guard(
-        [&](std::size_t, std::byte* address, Bytes staged) {
-          device_.channel(0).copy(staged.data(), address, guard_bytes);
-        },
-        [&](std::size_t zone, Bytes staged) {
-          const Dtype dtype = spec_.buffers[zone / 2].dtype;
-          Findings findings(dtype, {guard_bytes / size_of(dtype)});
-          findings.compare(0, staged, guard_pattern(dtype, zone));
-          if (findings.wrong > 0) strays.push_back({zone / 2, zone % 2 == 1, std::move(findings)});
-        });
-  });
-  return strays;
-}
-
 std::vector<ArrayRecord> Rig::upload(const Trial& trial, const Path& folder) {
-  set_guards();
-  std::vector<std::unique_ptr<ArraySink>> sinks(buffers_.size());
+  Sinks sinks(buffers_.size());
   for (std::size_t i = 0; i < sinks.size(); ++i) {
     if (!trial.buffers[i].is_input()) continue;
     const std::string& name = spec_.files[i].save;
@@ -140,26 +134,22 @@ std::vector<ArrayRecord> Rig::upload(const Trial& trial, const Path& folder) {
                                            spec_.print, clock_);
     bytes_uploaded_ += trial.buffers[i].bytes();
   }
-  const std::uint64_t step = chunk_elements();
-  for_each_chunk(longest_buffer(), step, sinks,
-                 [&](std::uint64_t chunk, std::uint64_t first, unsigned thread) {
-                   for (std::size_t i = 0; i < sinks.size(); ++i) {
-                     const Buffer& input = trial.buffers[i];
-                     if (!sinks[i] || first >= input.count()) continue;
-                     Channel& channel = device_.channel(thread);
-                     const std::size_t size = size_of(input.dtype);
-                     const Bytes staged =
-                         channel.staging().first(std::min(step, input.count() - first) * size);
-                     clock_.during(trial.held[i] ? Stage::upload : input_stage(spec_, i),
-                                   [&] { input.source->read(first, staged); });
-                     clock_.during(Stage::upload, [&] {
-                       channel.copy((input.is_output ? originals_ : buffers_)[i] + (first * size),
-                                    staged.data(), staged.size());
-                       channel.wait();
-                     });
-                     sinks[i]->take(chunk, first, staged);
-                   }
-                 });
+  for_each_piece(sinks, [&](const Piece& piece) {
+    const std::size_t i = piece.buffer;
+    const Buffer& buffer = trial.buffers[i];
+    Channel& channel = device_.channel(piece.thread);
+    if (piece.chunk == 0 && guarded_) set_guards(i, channel);
+    if (!buffer.is_input() || piece.bytes == 0) return;
+    const Bytes staged = channel.staging().first(piece.bytes);
+    clock_.during(trial.held[i] ? Stage::upload : input_stage(spec_, i),
+                  [&] { buffer.source->read(piece.first, staged); });
+    clock_.during(Stage::upload, [&] {
+      channel.copy((buffer.is_output ? originals_ : buffers_)[i] + piece.offset, staged.data(),
+                   staged.size());
+      channel.wait();
+    });
+    sinks[i]->take(piece.chunk, piece.first, staged);
+  });
   std::vector<ArrayRecord> records(sinks.size());
   for (std::size_t i = 0; i < sinks.size(); ++i) {
     if (sinks[i]) records[i] = sinks[i]->finish();

@@ -13,14 +13,10 @@ struct BufferReport {
   Findings findings;
   PoisonCensus poison;
   ArrayRecord record;  // an output's
+  // The zones before and after it, if they changed.
+  std::array<std::optional<Findings>, 2> guards;
 };
 using Inspection = std::vector<BufferReport>;
-
-struct StrayWrites {
-  std::size_t buffer;
-  bool past_end;
-  Findings zone;
-};
 
 // A case's buffers on a device, between their guard zones, and its kernel ready to launch.
 class Rig {
@@ -48,7 +44,7 @@ class Rig {
   // Restores what is updated in place, then launches. Returns the kernel's milliseconds.
   double launch(std::optional<Poison> poison, bool cold_cache = false);
 
-  [[nodiscard]] std::vector<StrayWrites> check_guards();
+  Inspection inspect_guards();
 
   enum class Depth : std::uint8_t { outputs_unchecked, everything };
   // Streams device memory back. Outputs are hashed, and written to `folder` unless it is empty.
@@ -56,13 +52,26 @@ class Rig {
 
  private:
   [[nodiscard]] LaunchRequest request(Queue queue) const;
-  [[nodiscard]] std::uint64_t chunk_elements() const;
-  [[nodiscard]] std::uint64_t longest_buffer() const;
-  // Calls `visit(zone, its device address, its place in staging memory)` for each guard zone, and
-  // `done(zone, its place in staging memory)` once the copies that it queued have ended.
-  template <class Visit, class Done>
-  void for_each_guard(const Visit& visit, const Done& done);
-  void set_guards();
+  // A stretch of one buffer, and the thread that handles it.
+  struct Piece {
+    std::size_t buffer;
+    std::uint64_t chunk;
+    std::uint64_t first;  // element
+    std::size_t offset;
+    std::size_t bytes;
+    unsigned thread;
+  };
+  using Sinks = std::vector<std::unique_ptr<ArraySink>>;
+
+  // On all cores. Every buffer has a first piece, even an empty one. Unless the case holds its
+  // inputs, one thread takes a chunk's pieces in the buffers' order.
+  void for_each_piece(const Sinks& sinks, const std::function<void(const Piece&)>& visit);
+  void inspect_piece(const Trial& trial, Depth depth, const Piece& piece, BufferReport& report,
+                     ArraySink* sink);
+
+  [[nodiscard]] std::byte* guard_zone(std::size_t buffer, std::size_t side) const;
+  void set_guards(std::size_t buffer, Channel& channel);
+  void check_guards(std::size_t buffer, Channel& channel, BufferReport& report);
 
   Device& device_;
   const Case& spec_;

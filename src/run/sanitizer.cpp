@@ -69,7 +69,7 @@ void launch_once(const Path& folder, std::size_t index, int gpu) {
   Case untimed = spec;
   untimed.timeout_seconds = 1e9;
   Rig rig(*device, untimed, clock, unwatched, false);
-  rig.upload(prepare_trial(spec, nullptr, VerifyMode::off, clock, unwatched), {});
+  rig.upload(prepare_inputs(spec, nullptr, clock), {});
   rig.launch(Poison::first);
 }
 

@@ -12,11 +12,16 @@ struct Trial {
   std::vector<Buffer> buffers;
   std::vector<SharedArray> held;  // the inputs that are in host memory, by buffer
   Expectations expectations;
-  bool is_probe = false;
+  const Probe* probe = nullptr;
 };
 
-Trial prepare_trial(const Case& spec, const Probe* probe, VerifyMode mode, StageClock& clock,
-                    Heartbeat& heartbeat);
+// Without expectations yet.
+Trial prepare_inputs(const Case& spec, const Probe* probe, StageClock& clock);
+Expectations prepare_expectations(const Case& spec, const Trial& trial, VerifyMode mode,
+                                  StageClock& clock, Heartbeat& heartbeat);
+
+// Whether the case's buffers are each a single chunk, yet large enough to be worth a thread each.
+bool spreads_over_buffers(const Case& spec);
 
 // Whether reading that input counts as generating or as loading.
 Stage input_stage(const Case& spec, std::size_t buffer);

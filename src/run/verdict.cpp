@@ -39,7 +39,7 @@ std::optional<Failure> judge_values(const Case& spec, const Trial& trial, const 
     if (seen[i].findings.wrong > 0)
       return explain_mismatch(suspect(spec, i), seen[i].findings, trial.expectations[i]);
     const std::string& pinned = spec.files[i].pinned_digest;
-    if (trial.is_probe || pinned.empty() || pinned == seen[i].record.digest) return "";
+    if (trial.probe || pinned.empty() || pinned == seen[i].record.digest) return "";
     return fmt::format("the digest of '{}' is {}, and the job expects {}.{}", spec.buffers[i].name,
                        seen[i].record.digest, pinned,
                        seen[i].findings.checked > 0
@@ -106,23 +106,19 @@ void judge_repeatability(Rig& rig, const Trial& trial, const Inspection& seen, F
 
 }  // namespace
 
-std::optional<Failure> judge_guards(Rig& rig) {
-  const std::vector<StrayWrites> strays = rig.check_guards();
-  return failure_in_any(rig.spec(), Reason::out_of_bounds, [&](std::size_t i) {
-    std::string text;
-    for (const auto& [buffer, past_end, zone] : strays) {
-      if (buffer == i)
-        text += (text.empty() ? "" : "\n") +
-                explain_stray_writes(suspect(rig.spec(), i), zone, past_end);
-    }
-    return text;
+std::optional<Failure> judge_guards(const Case& spec, const Inspection& seen) {
+  return failure_in_any(spec, Reason::out_of_bounds, [&](std::size_t i) {
+    const auto& [before, after] = seen[i].guards;
+    return (before ? explain_stray_writes(suspect(spec, i), *before, false) : "") +
+           (before && after ? "\n" : "") +
+           (after ? explain_stray_writes(suspect(spec, i), *after, true) : "");
   });
 }
 
 Verdict judge_launch(Rig& rig, const Trial& trial, const Path& folder, bool keep_all) {
   const Case& spec = rig.spec();
-  Verdict verdict{judge_guards(rig),
-                  rig.inspect(trial, Rig::Depth::everything, keep_all ? folder : Path())};
+  Verdict verdict{.inspection =
+                      rig.inspect(trial, Rig::Depth::everything, keep_all ? folder : Path())};
   Inspection& seen = verdict.inspection;
   for (std::size_t i = 0; i < seen.size(); ++i) {
     if (!spec.buffers[i].is_output) continue;
@@ -131,6 +127,7 @@ Verdict judge_launch(Rig& rig, const Trial& trial, const Path& folder, bool keep
     verdict.checked += by_digest_alone ? spec.buffers[i].count() : seen[i].findings.checked;
     verdict.mismatches += seen[i].findings.wrong;
   }
+  verdict.failure = judge_guards(spec, seen);
   if (!verdict.failure) verdict.failure = judge_inputs(spec, seen);
   const bool memory_is_sound = !verdict.failure;
   if (memory_is_sound) verdict.failure = judge_values(spec, trial, seen);

@@ -23,6 +23,6 @@ struct Verdict {
 // `keep_all`, else on a failure, and never if it is empty.
 Verdict judge_launch(Rig& rig, const Trial& trial, const Path& folder = {}, bool keep_all = false);
 
-std::optional<Failure> judge_guards(Rig& rig);
+std::optional<Failure> judge_guards(const Case& spec, const Inspection& seen);
 
 }  // namespace gridrun

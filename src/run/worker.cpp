@@ -140,6 +140,8 @@ void run_worker(int parent, const DeviceChoice& device) {
   // Small cases then reuse each other's memory, instead of faulting in new pages.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  // One kernel runs at a time, and each further queue slows the context's start and end.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
   try {
     serve(device);
   } catch (const std::exception& error) {

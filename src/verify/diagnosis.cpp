@@ -73,8 +73,15 @@ std::string where_wrong(const Findings& findings) {
   if (is_matrix && first_column == last_column) {
     return fmt::format("\nall are in column {}", first_column);
   }
+  if (is_matrix && first == findings.columns() && findings.wrong == count - first) {
+    return "\nonly the first row is right: is the row stride wrong?";
+  }
   if (findings.wrong == count - first)
     return fmt::format("\nthey are the tail, from index {} on", first);
+  const bool all_over = is_matrix ? last_row - first_row + 1 == findings.rows() &&
+                                        last_column - first_column + 1 == findings.columns()
+                                  : last - first + 1 == count;
+  if (all_over) return "";
   if (is_matrix) {
     return fmt::format("\nall are within rows {} to {} and columns {} to {}", first_row, last_row,
                        first_column, last_column);

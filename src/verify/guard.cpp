@@ -1,6 +1,7 @@
 #include "verify/guard.hpp"
 
 #include <map>
+#include <mutex>
 
 #include "array/generators.hpp"
 #include "array/host_array.hpp"
@@ -10,7 +11,9 @@ namespace gridrun {
 ConstBytes guard_pattern(Dtype dtype, std::size_t zone) {
   // Each zone is a different window on one array for its dtype.
   constexpr std::size_t windows = 1024;
-  thread_local std::map<Dtype, SharedArray> patterns;
+  static std::map<Dtype, SharedArray> patterns;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   SharedArray& pattern = patterns[dtype];
   if (!pattern) {
     // From 2, since squaring 0 or 1 changes nothing. Wide integers get room to rarely coincide.

@@ -38,9 +38,11 @@ class HostReference : public testing::Test {
       dynamic_cast<OwnKernel&>(*spec.operation).load_libraries(default_architecture);
     StageClock clock;
     Heartbeat heartbeat;
-    const Trial trial = prepare_trial(spec, nullptr, VerifyMode::full, clock, heartbeat);
+    const Trial trial = prepare_inputs(spec, nullptr, clock);
+    const Expectations expectations =
+        prepare_expectations(spec, trial, VerifyMode::full, clock, heartbeat);
     EXPECT_EQ(trial.held[0]->at(3).real(), 4) << "the reference changed the input";
-    return trial.expectations.back();
+    return expectations.back();
   }
 
   static std::vector<float> wanted(const std::string& job) {
