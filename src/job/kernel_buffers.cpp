@@ -177,7 +177,7 @@ KernelBuffers read_kernel_buffers(CaseReader& reader, const BuiltinOp* reference
     }
     const Node* const reinterpret = buffer.find("reinterpret");
     result.places.push_back(buffer.name);
-    result.reinterpret.push_back(reinterpret && as_flag(*reinterpret, "reinterpret"));
+    result.reinterpret.push_back(reinterpret != nullptr && as_flag(*reinterpret, "reinterpret"));
   }
   return result;
 }
