@@ -15,6 +15,10 @@ namespace {
 
 std::partial_ordering order(const Number& left, const Number& right) {
   if (left.is_integer() && right.is_integer()) return left.integer() <=> right.integer();
+  // An integer above 2^53 may round to the f64 that it is compared with.
+  if (left.is_integer() != right.is_integer() && left.real() == right.real()) {
+    return left.whole() <=> right.whole();
+  }
   return left.real() <=> right.real();
 }
 
@@ -23,6 +27,17 @@ double real_modulo(double left, double right) {
   const double rest = std::fmod(left, right);
   if (rest == 0) return std::copysign(0.0, right);
   return (rest < 0) != (right < 0) ? rest + right : rest;
+}
+
+// Python's steps, which keep the quotient consistent with the remainder.
+double real_floor_quotient(double left, double right) {
+  if (right == 0) return left / right;
+  const double rest = std::fmod(left, right);
+  double quotient = (left - rest) / right;
+  if (rest != 0 && (rest < 0) != (right < 0)) quotient -= 1;
+  if (quotient == 0) return std::copysign(0.0, left / right);
+  const double below = std::floor(quotient);
+  return quotient - below > 0.5 ? below + 1 : below;
 }
 
 class Evaluation {
@@ -159,7 +174,7 @@ class Evaluation {
       case multiply: return left * right;
       case divide: return left / right;
       case modulo: return real_modulo(left, right);
-      case floor_divide: return std::round((left - real_modulo(left, right)) / right);
+      case floor_divide: return real_floor_quotient(left, right);
       default: return portable_power(left, right);
     }
   }

@@ -91,7 +91,8 @@ class ExpressionParser {
       throw BadInput(
           fmt::format("an expression is limited to {} characters", max_expression_length));
     }
-    conditional();
+    // Most are plain numbers, and a range makes a new one for each case.
+    std::ranges::all_of(rest_, is_digit) ? atom() : conditional();
     if (!trim(rest_).empty()) unexpected();
   }
 
@@ -115,7 +116,7 @@ class ExpressionParser {
     }
     std::string_view hint;
     if (rest_[0] == '^') hint = "; a power is written **";
-    if (rest_[0] == ',') hint = "; write 1000 or 1_000, and decimals with a point";
+    if (rest_[0] == ',') hint = "; write 1000 or 1_000, 1.5, or a list as [4, 8]";
     if (rest_[0] == '&' || rest_[0] == '|' || rest_[0] == '!') hint = "; write and, or, not";
     if (rest_[0] == '=') hint = "; equality is written ==";
     throw BadInput(fmt::format("unexpected '{}' in '{}'{}", shortened(rest_, 20), whole, hint));
