@@ -21,7 +21,8 @@ Shape read_sizes(CaseReader& reader, const BuiltinOp& op, std::span<const InputE
   if (shape) sizes = read_named_sizes(reader, op, *shape);
 
   std::vector<std::optional<Shape>> input_shapes(entries.size());
-  const bool complete = shape && std::ranges::count(sizes, std::optional<std::uint64_t>()) == 0;
+  const bool complete =
+      shape != nullptr && std::ranges::count(sizes, std::optional<std::uint64_t>()) == 0;
   for (std::size_t i = 0; i < entries.size() && !complete; ++i) {
     const bool matrix = !op.input_axes.empty() && op.input_axes[i].size() == 2;
     input_shapes[i] = entries[i].own_shape(dtype, matrix);

@@ -110,7 +110,7 @@ std::optional<Tolerance> read_tolerance(Params& params, const Node& map) {
     const Node* const node = map.find(key);
     if (!node) continue;
     const double value = params.number(*node, key).real();
-    if (!(value >= 0 && std::isfinite(value))) {
+    if (value < 0 || !std::isfinite(value)) {
       throw JobError(*node, fmt::format("{} must be finite and not negative", key));
     }
     Tolerance& given = tolerance ? *tolerance : tolerance.emplace();
@@ -152,7 +152,7 @@ std::optional<LaunchShape> read_launch(CaseReader& reader, const Node& launch,
       [&] { check_keys(launch, "launch", words("block", "grid", "shared"), diagnostics); });
   LaunchShape shape;
   if (!block && spelled) throw JobError(launch, "launch needs a 'block'");
-  const bool has_block = block && diagnostics.attempt([&] {
+  const bool has_block = block != nullptr && diagnostics.attempt([&] {
     shape.block = read_dim3(reader.params, *block, "block");
     located(*block, [&] { require_legal_block(shape.block); });
   });

@@ -18,7 +18,7 @@ void wrong_kind(const Node& node, std::string_view what, std::string_view expect
 
 const Node& as_map(const Node& node, std::string_view what) {
   if (!node.is_map()) wrong_kind(node, what, "a map of 'key: value'");
-  return node;
+  return node;  // NOLINT(bugprone-return-const-ref-from-parameter): the tree owns every map
 }
 
 const std::string& as_text(const Node& node, std::string_view what) {

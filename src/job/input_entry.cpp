@@ -27,7 +27,10 @@ Shape shape_of_values(const Node& values) {
 
 void flatten_values(const Node& node, std::span<const std::uint64_t> shape,
                     std::vector<const Node*>& leaves) {
-  if (shape.empty()) return leaves.push_back(&node);
+  if (shape.empty()) {
+    leaves.push_back(&node);
+    return;
+  }
   if (!node.is_list() || node.items.size() != shape[0]) {
     throw JobError(
         node,
@@ -67,6 +70,14 @@ void try_values(const Source& source, Dtype dtype, std::uint64_t count, std::uin
   });
 }
 
+bool has_computed_divisor(const Expression& expression) {
+  using enum Expression::Operator;
+  return std::ranges::any_of(expression.terms(), [&](const Expression::Term& term) {
+    return (term.op == floor_divide || term.op == modulo) &&
+           !expression.terms()[term.operands[1]].operands.empty();
+  });
+}
+
 SharedSource formula_source(CaseReader& reader, const Node& node, Dtype dtype, const Shape& shape) {
   const auto& expression = as_expression(node, "formula");
   if (expression->calls_libm()) {
@@ -77,8 +88,9 @@ SharedSource formula_source(CaseReader& reader, const Node& node, Dtype dtype, c
   const Formula formula(expression, shape, reader.params.formula_names());
   SharedSource source = formula.source(dtype, Formula::Overflow::refuse);
   if (reader.thorough && reader.inputs.is_new(formula.key() + std::string(name_of(dtype)))) {
-    // Into a float only an overflow or a zero divisor can fail, which the ends usually show.
-    try_values(*source, dtype, element_count(shape), is_integer(dtype) ? 4096 : 16);
+    // Otherwise only an overflow can fail, which the ends usually show.
+    const bool may_fail_anywhere = is_integer(dtype) || has_computed_divisor(*expression);
+    try_values(*source, dtype, element_count(shape), may_fail_anywhere ? 4096 : 16);
   }
   return source;
 }
@@ -88,7 +100,7 @@ std::pair<Number, Number> read_pair(Params& params, const Node& node, std::strin
   if (!node.is_list() || node.items.size() != 2) {
     throw JobError(node, fmt::format("{} takes a list of two numbers, {}", what, form));
   }
-  return {params.number(*node.items[0], what),
+  return {params.number(*node.items[0], what, IntegerRange::up_to_2_64),
           params.number(*node.items[1], what, IntegerRange::up_to_2_64)};
 }
 

@@ -89,7 +89,13 @@ std::vector<std::string> name_jobs(const std::vector<NodePtr>& jobs, Diagnostics
     const Node* const name = jobs[i]->find("name");
     if (!name) ++wanted[default_name(*jobs[i])];
     diagnostics.attempt([&] {
-      if (!name || taken.insert(names[i] = as_text(*name, "name")).second) return;
+      if (!name) return;
+      names[i] = as_text(*name, "name");
+      // Records are JSON, and must give the name back as it is.
+      if (Json::parse(to_text(names[i])) != names[i]) {
+        throw JobError(*name, "this name is not UTF-8; save the file as UTF-8");
+      }
+      if (taken.insert(names[i]).second) return;
       throw JobError(*name, fmt::format("another job is named '{}' too", shortened(names[i], 60)));
     });
   }

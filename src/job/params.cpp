@@ -41,7 +41,9 @@ void Params::check_all(Diagnostics& diagnostics) {
   }
 }
 
-bool Params::has(std::string_view name) const { return map_ && map_->find(name); }
+bool Params::has(std::string_view name) const {
+  return map_ != nullptr && map_->find(name) != nullptr;
+}
 
 std::optional<Number> Params::find(std::string_view name) {
   for (std::size_t i = 0; i < slots_.size(); ++i) {
@@ -154,7 +156,7 @@ double Params::duration(const Node& node, std::string_view what) {
   } else {
     seconds = number(node, what).real();
   }
-  if (!(seconds > 0 && seconds <= 1e9)) {
+  if (std::isnan(seconds) || seconds <= 0 || seconds > 1e9) {
     throw JobError(node, fmt::format("{} must be above 0 and at most 1e9 seconds", what));
   }
   return seconds;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 #include "base/text.hpp"
 #include "job/case_reader.hpp"
@@ -25,6 +26,37 @@ std::string with_literal_brackets(std::string_view pattern) {
   return escaped;
 }
 
+// A job may be named as another's case is, "add[seed=1]", and records are matched by id.
+void require_distinct_ids(const Plan& plan) {
+  const auto has_bracket = [](const Job& job) { return job.name.find('[') != std::string::npos; };
+  if (std::ranges::none_of(plan.file().jobs, has_bracket)) return;
+  std::unordered_map<std::string, const Job*> owners;
+  for (std::size_t index = 0; index < plan.size(); ++index) {
+    const Job& job = plan.job(index);
+    const auto [owner, is_new] = owners.emplace(plan.id(index), &job);
+    if (is_new || owner->second->name == job.name) continue;
+    const Node& culprit = *(has_bracket(job) ? job : *owner->second).node;
+    const Node* const name = culprit.find("name");
+    throw JobError(
+        name ? *name : culprit,
+        fmt::format("another job has a case with the id '{}' too", shortened(owner->first, 100)));
+  }
+}
+
+// Adds the params that the ends and steps of a sweep's ranges read.
+void read_range_params(const Node& sweep, Params& params) {
+  for (const NodePtr& group : sweep.items) read_range_params(*group, params);
+  for (const auto& [path, values] : sweep.entries) {
+    if (path->text == "together") {
+      read_range_params(*values, params);
+      continue;
+    }
+    for (const Entry& bound : values->entries) {
+      params.number(*bound.value, bound.key->text, IntegerRange::up_to_2_64);
+    }
+  }
+}
+
 }  // namespace
 
 std::string pattern_for(std::string_view id) {
@@ -40,11 +72,12 @@ Plan::Plan(JobFile file) : file_(std::move(file)), inputs_(file_), params_read_(
   for (std::uint32_t job = 0; job < file_.jobs.size(); ++job) {
     file_.mistakes.attempt([&] { list_cases(job); });
   }
+  file_.mistakes.attempt([&] { require_distinct_ids(*this); });
 }
 
 void Plan::list_cases(std::uint32_t job) {
   const Job& listed = file_.jobs[job];
-  const bool filtered = listed.node->find("where") != nullptr;
+  const bool filtered = listed.sweep.apply(listed.node, 0)->find("where") != nullptr;
   const std::uint64_t size = listed.sweep.size();
   for (std::uint32_t variation = 0; variation < size; ++variation) {
     if (filtered) {
@@ -224,8 +257,13 @@ void Plan::check_params_are_read(const std::vector<bool>& sound_jobs,
   for (const auto& [path, only_job] : file_.set_params) {
     NameSet read;
     for (std::size_t job = 0; job < file_.jobs.size(); ++job) {
-      if (!only_job || *only_job == file_.jobs[job].name)
-        read.insert(params_read_[job].begin(), params_read_[job].end());
+      if (only_job && *only_job != file_.jobs[job].name) continue;
+      read.insert(params_read_[job].begin(), params_read_[job].end());
+      const Node& node = *file_.jobs[job].node;
+      if (const Node* const sweep = node.find("sweep")) {
+        Params params(node.find("params"), &read);
+        read_range_params(*sweep, params);
+      }
     }
     if (!read.contains(path.param())) report(path, "set", read);
   }

@@ -69,7 +69,10 @@ Sweep::Sweep(const Node& job, Diagnostics& diagnostics) {
   if (!sweep) return;
   for (const Entry& entry : as_map(*sweep, "sweep").entries) {
     diagnostics.attempt([&] {
-      if (entry.key->text != "together") return add_axis({&entry, 1}, job, diagnostics);
+      if (entry.key->text != "together") {
+        add_axis({&entry, 1}, job, diagnostics);
+        return;
+      }
       for (const NodePtr& group :
            entry.value->is_list() ? entry.value->items : std::vector{entry.value}) {
         add_axis(as_map(*group, "together").entries, job, diagnostics);
@@ -79,7 +82,10 @@ Sweep::Sweep(const Node& job, Diagnostics& diagnostics) {
 }
 
 std::string Sweep::Column::label(std::uint64_t row) const {
-  return listed.empty() ? to_string(Number(number(row))) : labels[row];
+  if (!listed.empty()) return labels[row];
+  const Int128 value = number(row);
+  return value < 0 ? std::to_string(static_cast<std::int64_t>(value))
+                   : std::to_string(static_cast<std::uint64_t>(value));
 }
 
 void Sweep::read_range(const Node& range, const Node& job, Column& column) {
@@ -208,13 +214,15 @@ NodePtr Sweep::apply(NodePtr job, std::uint64_t variation) const {
 
 std::string Sweep::label(std::uint64_t variation) const {
   std::string text;
+  text.reserve(32 * axes_.size());
   for_each_column(variation, [&](const Column& column, std::uint64_t row) {
     text.append(text.empty() ? "[" : ",")
         .append(column.path.text())
         .append("=")
         .append(column.label(row));
   });
-  return text.empty() ? text : text + "]";
+  if (!text.empty()) text += ']';
+  return text;
 }
 
 Json Sweep::values(std::uint64_t variation) const {

@@ -68,6 +68,11 @@ class TreeBuilder : public IgnoredEvents {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     const bool quoted = tag == "!";
+    if (!quoted && tag.starts_with('!')) {
+      throw JobError(at(mark), fmt::format("YAML reads '{}' as a tag, and a job file has none; to "
+                                           "negate, write 'not'",
+                                           shortened(tag, 60)));
+    }
     last_quote = quoted ? std::optional(at(mark)) : std::nullopt;
     const NodePtr node = make_scalar(value, at(mark));
     if (!quoted && !open_.empty() && open_.back().flow) catch_split_at_comma(*node);
@@ -233,8 +238,21 @@ bool ends_inside_quotes(const std::string& text) {
   return false;
 }
 
+std::string_view syntax_hint(std::string_view message) {
+  using namespace YAML::ErrorMsg;
+  if (message == END_OF_MAP_FLOW || message == END_OF_SEQ_FLOW) {
+    return ". Is a '}' or ']' missing? Inside {} or [], an expression with brackets or commas "
+           "needs quotes";
+  }
+  if (message == MAP_VALUE || message == END_OF_MAP || message == END_OF_SEQ) {
+    return ". On this line and the one before, check the indentation, and that a space follows "
+           "each key's ':'";
+  }
+  return "";
+}
+
 JobError explain_syntax_error(const YAML::ParserException& error, const TreeBuilder& builder) {
-  Position position = builder.at(error.mark);
+  const Position position = builder.at(error.mark);
   const std::vector<std::string_view> lines = split(position.source->text, '\n');
   const auto line = [&](int number) {
     return number >= 0 && number < std::ssize(lines) ? lines[number] : "";
@@ -256,13 +274,10 @@ JobError explain_syntax_error(const YAML::ParserException& error, const TreeBuil
     }
   }
   if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) return {position, "a quote is not closed"};
-  const bool in_flow =
-      error.msg == YAML::ErrorMsg::END_OF_MAP_FLOW || error.msg == YAML::ErrorMsg::END_OF_SEQ_FLOW;
-  return {position,
-          fmt::format("not valid YAML: {}{}", error.msg,
-                      in_flow ? ". Is a '}' or ']' missing? Inside {} or [], an expression "
-                                "with brackets or commas needs quotes"
-                              : "")};
+  if (line(position.line).starts_with("```")) {
+    return {position, "this is a Markdown fence, not YAML: delete the ``` lines"};
+  }
+  return {position, fmt::format("not valid YAML: {}{}", error.msg, syntax_hint(error.msg))};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/text.hpp"
 #include "job/yaml.hpp"
 
 namespace gridrun {
@@ -32,9 +33,12 @@ class TreeWriter {
     for (const Entry& entry : node.entries) count_uses(*entry.value);
   }
 
-  // Quotes whatever the reader might otherwise take for a mistake or for YAML's own.
+  // Quotes whatever the reader might otherwise take for a mistake or for YAML's own. The emitter
+  // would leave a final CR bare, to become part of the line's end.
   void emit_text(const std::string& text) {
-    if (text.find_first_of("(:?") != std::string::npos) emitter_ << YAML::DoubleQuoted;
+    if (text.find_first_of("(:?") != std::string::npos || printable(text) != text) {
+      emitter_ << YAML::DoubleQuoted;
+    }
     emitter_ << text;
   }
 
