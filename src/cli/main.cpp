@@ -78,8 +78,10 @@ int dispatch(std::vector<std::string> arguments, bool wants_json) {
     print(format_help(subcommand));
     return exit_ok;
   }
-  throw BadInput(
-      fmt::format("unknown command '{}'{}", shortened(name, 60), spelling_hint(name, names)));
+  const bool is_job_file = name.ends_with(".yaml") || name.ends_with(".yml");
+  throw BadInput(fmt::format(
+      "unknown command '{}'{}", shortened(name, 60),
+      is_job_file ? "; to run it: gridrun run " + shell_quoted(name) : spelling_hint(name, names)));
 }
 
 int run_program(const std::vector<std::string>& arguments) {

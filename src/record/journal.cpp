@@ -24,10 +24,12 @@ void require_count(const Json& count, std::uint64_t limit) {
 }
 
 void add_journal_line(std::string_view line, JournalContent& content) {
-  if (line.starts_with("{\"case\":"))
-    return content.results.push_back(parse_result(std::string(line)));
+  // Results are the bulk, and are parsed only once.
+  if (line.starts_with("{\"case\":") || parse_record(line, 1).contains("case")) {
+    content.results.push_back(parse_result(std::string(line)));
+    return;
+  }
   const Json record = parse_record(line);
-  if (record.contains("case")) return content.results.push_back(parse_result(std::string(line)));
   if (!record.is_object() || record.size() != 1 || !record.front().is_object()) {
     throw BadInput("it is not a record");
   }
@@ -64,6 +66,8 @@ Result parse_result(std::string line) {
   const auto* const status =
       std::ranges::find(status_names, fields.at("status").get<std::string>());
   if (status == status_names.end()) throw BadInput("its status is unknown");
+  for (const char* const key : {"index", "shard", "round"})
+    require_count(fields.at(key), max_cases);
   require_count(fields.at("slot"), max_slots);
   return {{fields.at("index"), fields.at("shard"), fields.at("slot")},
           fields.at("round"),

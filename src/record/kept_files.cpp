@@ -27,7 +27,7 @@ bool still_matches(const Path& path, const Json& array) {
 
 std::vector<FileProblem> check_kept_files(const RunFolder& run, const Result& result) {
   std::vector<FileProblem> problems;
-  if (result.line.find("\"file\"") == std::string::npos) return problems;
+  if (result.line.find(R"("file":")") == std::string::npos) return problems;
   const Json fields = result.json();
   for (const char* const side : {"inputs", "outputs"}) {
     for (const Json& array : fields.at(side)) {

@@ -67,7 +67,7 @@ void RunRecord::add(Result result) {
   const Result* const held = find(result.key);
   // A rerun that could not run leaves the earlier verdict standing.
   if (held && result.status == Status::not_run && held->status != Status::not_run) return;
-  if (held && held->status != Status::not_run &&
+  if (held != nullptr && held->status != Status::not_run &&
       std::pair(held->round, precedence(held->status)) >
           std::pair(result.round, precedence(result.status))) {
     return;
@@ -114,7 +114,10 @@ void RunRecord::for_each_result(const std::function<void(const Result&)>& visit)
     return to_text(blank).substr(1);
   };
   for_each_key([&](const ResultKey& key) {
-    if (const Result* const result = find(key)) return visit(*result);
+    if (const Result* const result = find(key)) {
+      visit(*result);
+      return;
+    }
     if (!plan) plan.emplace(folder_.load_plan());
     std::string& rest = common_fields[key.shard];
     if (rest.empty()) rest = fields_after_key(key.shard);

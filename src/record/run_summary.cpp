@@ -7,8 +7,8 @@ namespace gridrun {
 namespace {
 
 void add_once(Json& list, const Json& item) {
-  if (!item.is_null() && std::find(list.begin(), list.end(), item) == list.end())
-    list.push_back(item);
+  auto& items = list.get_ref<Json::array_t&>();
+  if (!item.is_null() && std::ranges::count(items, item) == 0) items.push_back(item);
 }
 
 void add_devices(const Attempt& attempt, Json& summary) {
@@ -70,7 +70,7 @@ Json RunRecord::summary() const {
     add_devices(attempt, summary);
     if (attempt.end.is_null()) continue;
     summary["ended"] = std::max(summary["ended"], attempt.end["time"]);
-    if (totals.not_run > 0 && attempt.end["message"] != "")
+    if (totals.not_run > 0 && !attempt.end["message"].get<std::string>().empty())
       summary["message"] = attempt.end["message"];
   }
   summary["attempts"] = workers;

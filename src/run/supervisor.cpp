@@ -27,6 +27,7 @@ class Supervisor {
     for (unsigned slot = 0; slot < record_.slots(options_.shard); ++slot) {
       tasks_.push_back(pending_tasks(record_, options_.shard, slot, options_.rerun_failed));
     }
+    remove_leftovers();
     const bool has_work =
         std::ranges::any_of(tasks_, [](const auto& tasks) { return !tasks.empty(); });
     if (has_work && !options_.surveyed) survey_pending();
@@ -69,12 +70,22 @@ class Supervisor {
     options_.nvcc = survey.nvcc;
   }
 
-  void begin() {
+  // An attempt that has ended may still be killed while it writes results.jsonl.
+  void remove_leftovers() const {
+    std::error_code ignored;
+    const bool has_partial_result = std::ranges::any_of(
+        std::filesystem::directory_iterator(run_.path, ignored),
+        [](const auto& entry) { return entry.path().extension() == ".partial"; });
     for (const Attempt& earlier : record_.attempts()) {
-      if (earlier.shard() == options_.shard && earlier.end.is_null() && !earlier.is_running()) {
+      if (earlier.shard() != options_.shard || !(earlier.end.is_null() || has_partial_result))
+        continue;
+      const Attempt process{earlier.file, earlier.header};
+      if (!process.is_running())
         remove_temporaries(run_.path, earlier.header["token"].get<std::string>());
-      }
     }
+  }
+
+  void begin() {
     Json details = {{"command", options_.command}};
     if (!options_.nvcc.empty()) details["nvcc"] = options_.nvcc;
     journal_ = std::make_unique<Journal>(run_, options_.shard, details);
