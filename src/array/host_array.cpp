@@ -27,7 +27,7 @@ HostArray::HostArray(Dtype dtype, Shape shape)
       memory_(saturating_multiply(element_count(shape_), size_of(dtype))) {}
 
 void HostArray::read(std::uint64_t first, Bytes into) const {
-  std::ranges::copy(bytes().subspan(first * size_of(dtype_), into.size()), into.begin());
+  copy_bytes(bytes().subspan(first * size_of(dtype_), into.size()), into.data());
 }
 
 std::shared_ptr<HostArray> materialise(const Source& source, Dtype dtype, const Shape& shape) {

@@ -2,6 +2,7 @@
 
 // Single array elements: reading, rounding and printing them.
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstddef>
@@ -26,6 +27,11 @@ std::span<T> elements_of(Bytes bytes) {
 template <class T>
 std::span<const T> elements_of(ConstBytes bytes) {
   return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+// Not ranges::copy, which in libstdc++ 12 moves these one byte at a time.
+inline void copy_bytes(ConstBytes from, std::byte* to) {
+  std::copy_n(from.data(), from.size(), to);
 }
 
 // The unsigned integer of T's size.

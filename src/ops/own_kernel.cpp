@@ -160,7 +160,7 @@ std::vector<SharedArray> OwnKernel::run_host_function(const HostFunction& functi
     const Bytes room = copies.emplace_back(request.buffers[i].bytes() + (2 * guard_bytes)).bytes();
     std::ranges::fill(room, std::byte{0});
     starts.push_back(&room[guard_bytes]);
-    if (request.inputs[i]) std::ranges::copy(request.inputs[i]->bytes(), starts[i]);
+    if (request.inputs[i]) copy_bytes(request.inputs[i]->bytes(), starts[i]);
   }
   PackedArguments packed(function_->compiled().function_parameters, function.arguments, starts);
   function_->call_reference(packed.pointers());

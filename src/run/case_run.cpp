@@ -79,8 +79,8 @@ class CaseRun {
     require_memory();
     // Probes come first, so that the device is left with the job's own inputs.
     const std::optional<Failure> probe_failure = run_probes();
-    Trial trial = prepare_inputs(spec_, nullptr, clock_);
-    describe_inputs(set_up(trial, context_.case_folder));
+    const Trial trial = prepare(nullptr);
+    describe_inputs(rig().upload(trial, context_.case_folder));
     TimingSummary timing = summarise({launch()});
     const bool outputs_kept = verify(trial);
     if (!failure_) failure_ = probe_failure;
@@ -98,8 +98,8 @@ class CaseRun {
     if (mode_ == VerifyMode::off) return std::nullopt;
     std::size_t count = 0;
     for (const Probe& probe : spec_.operation->probes(spec_.seed)) {
-      Trial trial = prepare_inputs(spec_, &probe, clock_);
-      set_up(trial, {});
+      const Trial trial = prepare(&probe);
+      rig().upload(trial, {});
       rig().launch(Poison::first);
       std::optional<Failure> failure = judge_launch(rig(), trial).failure;
       result_["verify"]["probes"] = ++count;
@@ -112,13 +112,10 @@ class CaseRun {
     return std::nullopt;
   }
 
-  // Uploads the trial's inputs and works out what to expect: side by side, if that takes long.
-  std::vector<ArrayRecord> set_up(Trial& trial, const Path& folder) {
-    const bool overlaps = context_.on_gpu && spec_.operation->flops() > 1e10;
-    auto uploaded = std::async(overlaps ? std::launch::async : std::launch::deferred,
-                               [&] { return rig().upload(trial, folder); });
+  Trial prepare(const Probe* probe) {
+    Trial trial = prepare_inputs(spec_, probe, clock_);
     trial.expectations = prepare_expectations(spec_, trial, mode_, clock_, context_.heartbeat);
-    return uploaded.get();
+    return trial;
   }
 
   void describe_inputs(const std::vector<ArrayRecord>& records) {

@@ -104,7 +104,7 @@ std::byte* Rig::guard_zone(std::size_t buffer, std::size_t side) const {
 void Rig::set_guards(std::size_t buffer, Channel& channel) {
   for (std::size_t side = 0; side < 2; ++side) {
     std::byte* const staged = &channel.staging()[side * guard_bytes];
-    std::ranges::copy(guard_pattern(spec_.buffers[buffer].dtype, (2 * buffer) + side), staged);
+    copy_bytes(guard_pattern(spec_.buffers[buffer].dtype, (2 * buffer) + side), staged);
     channel.copy(guard_zone(buffer, side), staged, guard_bytes);
   }
   channel.wait();

@@ -1,4 +1,4 @@
-"""Whether `compare --slower 5%` tells a slower kernel from noise, and how busy a soak keeps a GPU."""
+"""Whether `compare --slower` tells a slower kernel from noise, and how busy a soak keeps a GPU."""
 
 import argparse
 import itertools
