@@ -147,7 +147,13 @@ Counts RunRecord::counts() const {
   return all;
 }
 
+void RunRecord::overrule(std::string state, std::string message) {
+  known_state_ = std::move(state);
+  known_message_ = std::move(message);
+}
+
 std::string RunRecord::state() const {
+  if (!known_state_.empty()) return known_state_;
   const std::vector<Counts> counts = counts_by_shard();
   std::map<unsigned, const Attempt*> latest;
   for (const Attempt& attempt : attempts_) {

@@ -48,6 +48,8 @@ class RunRecord {
   // interrupted, stopped (by --fail-fast), error: as its last attempt ended
   // incomplete   its attempts ended well, but left cases that they could not run
   [[nodiscard]] std::string state() const;
+  // For what a scheduler knows and the journals cannot, such as "queued". Empty texts undo it.
+  void overrule(std::string state, std::string message);
 
   // The content of run.json.
   [[nodiscard]] Json summary() const;
@@ -62,6 +64,8 @@ class RunRecord {
   std::vector<Attempt> attempts_;
   std::map<ResultKey, Result> results_;
   std::vector<unsigned> slots_;
+  std::string known_state_;
+  std::string known_message_;
 };
 
 // A result with no verdict yet: every field that all results have.

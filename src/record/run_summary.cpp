@@ -74,6 +74,7 @@ Json RunRecord::summary() const {
       summary["message"] = attempt.end["message"];
   }
   summary["attempts"] = workers;
+  if (!known_message_.empty()) summary["message"] = known_message_;
   if (summary["state"] == "running") summary["ended"] = nullptr;
   return summary;
 }
