@@ -25,24 +25,24 @@ class Supervisor {
 
   AttemptOutcome run() {
     for (unsigned slot = 0; slot < record_.slots(options_.shard); ++slot) {
-      tasks_.push_back(pending_tasks(record_, options_.shard, slot, options_.rerun_failed));
+      tasks_.push_back(pending_tasks(record_, options_.shard, slot, options_.rerun_failed,
+                                     options_.rerun_round));
     }
     remove_leftovers();
     const bool has_work =
         std::ranges::any_of(tasks_, [](const auto& tasks) { return !tasks.empty(); });
     if (has_work && !options_.surveyed) survey_pending();
     catch_stop_signals();
-    const bool is_local = !run_.manifest.is_submitted();
     if (has_work) {
       survive([&] {
         begin();
-        if (is_local) record_.write_summary();
+        record_.write_summary();
         supervise();
       });
       for (Lane& lane : lanes_) lane.kill_worker();
       survive([&] { end(); });
     }
-    if (is_local) survive([&] { record_.write_derived_files(); });
+    if (!run_.manifest.is_submitted()) survive([&] { record_.write_derived_files(); });
     return outcome_;
   }
 
@@ -211,7 +211,7 @@ class Supervisor {
 }  // namespace
 
 std::deque<Task> pending_tasks(const RunRecord& record, unsigned shard, unsigned slot,
-                               bool rerun_failed) {
+                               bool rerun_failed, unsigned rerun_round) {
   const Manifest& manifest = record.folder().manifest;
   std::vector<Task> tasks;
   std::vector<const Result*> passes;
@@ -222,8 +222,8 @@ std::deque<Task> pending_tasks(const RunRecord& record, unsigned shard, unsigned
       tasks.push_back({index, result ? result->round : 0});
     } else if (result->status != Status::failed) {
       passes.push_back(result);
-    } else if (rerun_failed) {
-      tasks.push_back({index, result->round + 1});
+    } else if (rerun_failed && (rerun_round == 0 || result->round < rerun_round)) {
+      tasks.push_back({index, std::max(rerun_round, result->round + 1)});
     }
   }
   std::mutex mutex;

@@ -14,6 +14,8 @@ struct Progress {
 struct AttemptOptions {
   unsigned shard = 0;
   bool rerun_failed = false;
+  // If not 0, the round that those reruns get. A task that restarts then repeats none of them.
+  unsigned rerun_round = 0;
   std::vector<std::string> command;  // for the record
   // What the caller has done already for a new run: validated its cases, and started its worker.
   bool surveyed = false;
@@ -30,12 +32,12 @@ struct AttemptOutcome {
 };
 
 // Runs the shard's cases that have no verdict, or whose files no longer match it, and journals
-// each. It keeps `record` up to date. For a local run it also writes run.json and results.jsonl;
-// a shard of a submitted run logs to a file of its own and leaves those to its caller.
+// each. It keeps `record` up to date. A local run ends by writing run.json and results.jsonl;
+// a shard of a submitted run logs to a file of its own and leaves that to its caller.
 AttemptOutcome run_attempt(RunRecord& record, Plan& plan, AttemptOptions options);
 
 // The cases that an attempt would run on one slot, in order. This reads the files that were kept.
 std::deque<Task> pending_tasks(const RunRecord& record, unsigned shard, unsigned slot,
-                               bool rerun_failed);
+                               bool rerun_failed, unsigned rerun_round = 0);
 
 }  // namespace gridrun
