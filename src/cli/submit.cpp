@@ -1,7 +1,126 @@
-#include "cli/command.hpp"
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "cli/submitting.hpp"
+#include "cluster/deadline.hpp"
+#include "cluster/host_list.hpp"
+#include "record/freeze.hpp"
+#include "run/survey.hpp"
 
 namespace gridrun {
+namespace {
 
-Subcommand submit_command() { return {"submit"}; }
+void read_placement(const Invocation& invocation, Manifest& manifest) {
+  const std::optional<std::string> shards = invocation.value("shards");
+  const std::optional<std::string> nodes = invocation.value("nodes");
+  if (shards && nodes)
+    throw BadInput("--shards splits a run and --nodes repeats it on each node: give one of them");
+  DeviceChoice& device = manifest.device;
+  if (device.kind == DeviceChoice::Kind::automatic) device.kind = DeviceChoice::Kind::gpu;
+  if (nodes) {
+    manifest.nodes = expand_host_list(*nodes);
+    manifest.shards = manifest.nodes.size();
+    if (device.kind == DeviceChoice::Kind::gpu) device = {DeviceChoice::Kind::all};
+  } else if (shards) {
+    manifest.shards = whole_number(*shards).value_or(0);
+    if (manifest.shards == 0 || manifest.shards > max_cases) {
+      throw BadInput(fmt::format("--shards needs a whole number from 1 to {}, not '{}'", max_cases,
+                                 shortened(*shards, 60)));
+    }
+  }
+}
+
+SbatchOptions users_options(const Invocation& invocation, const JobFile& file) {
+  SbatchOptions options(file.slurm);
+  options.override_with(SbatchOptions::parse(invocation.passed_through));
+  options.refuse_reserved(invocation.has("nodes"));
+  return options;
+}
+
+void require_known_nodes(const std::vector<std::string>& names, const ClusterLimits& limits) {
+  std::set<std::string_view> known;
+  for (const ClusterNode& node : limits.nodes) known.insert(node.name);
+  for (const std::string& name : names) {
+    if (known.empty() || known.contains(name)) continue;
+    throw BadInput(fmt::format("--nodes: Slurm has no node '{}'{}", name,
+                               spelling_hint(name, std::vector(known.begin(), known.end()))));
+  }
+}
+
+std::string shell_line(std::vector<std::string> words) {
+  for (std::string& word : words) word = shell_quoted(word);
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+int print_dry_run(const Invocation& invocation, const SubmittedRun& run, const Order& order,
+                  const ClusterLimits& limits) {
+  const RunFolder& folder = run.record().folder();
+  run.record().write_summary();
+  Json jobs = Json::array();
+  std::string text;
+  for (const BatchJob& job : shard_jobs(folder, order, limits)) {
+    job.write_script();
+    jobs.push_back({{"shards", job.shards}, {"command", job.command()}, {"script", job.script}});
+    text += fmt::format("{}\n\n{}\n", shell_line(job.command()), job.script);
+  }
+  if (invocation.wants_json()) {
+    print_json({{"folder", folder.path.native()},
+                {"shards", folder.manifest.shards},
+                {"batch_jobs", jobs},
+                {"exit_code", exit_ok}});
+  } else {
+    print(
+        printable_lines(fmt::format("{}run: {} (pending)\nto submit it: gridrun resume {}\n", text,
+                                    folder.path.native(), shell_quoted(folder.path.native()))));
+  }
+  return exit_ok;
+}
+
+int submit_job_file(const Invocation& invocation) {
+  if (invocation.has("dry-run") && invocation.has("wait"))
+    throw BadInput("--dry-run submits nothing, so there is nothing to --wait for");
+  Plan plan = plan_from(invocation);
+  Manifest manifest = manifest_from(invocation, plan.file().device);
+  read_placement(invocation, manifest);
+  Order order{.options = users_options(invocation, plan.file())};
+  const std::optional<std::string> deadline = invocation.value("deadline");
+  const unsigned deadline_seconds = deadline ? parse_deadline(*deadline) : 0;
+  const std::optional<Path> out = out_folder(invocation);
+
+  Workload workload(plan.size(), manifest.device.kind != DeviceChoice::Kind::cpu);
+  const Survey survey = survey_cases(plan, plan.all_indices(), manifest.device,
+                                     std::bind_front(&Workload::add, &workload));
+  if (!survey.compile_errors.empty())
+    throw BadInput(fmt::format("{}", fmt::join(survey.compile_errors, "\n")));
+  const std::size_t copies = std::max<std::size_t>(manifest.nodes.size(), 1);
+  require_disk_space(out.value_or("runs"), saturating_multiply(survey.disk_bytes, copies));
+  const ClusterLimits limits = ask_cluster_limits(order.options.value("clusters"));
+  require_known_nodes(manifest.nodes, limits);
+
+  if (manifest.nodes.empty())
+    manifest.shard_of_case = balance_shards(workload.seconds(), manifest.shards);
+  manifest.cluster = ClusterRequest{random_token(), workload.needs(!survey.nvcc.empty()),
+                                    order.options, deadline_seconds}
+                         .json();
+  SubmittedRun run(freeze_run(plan, survey.sources, manifest, out));
+  for (const ShardStatus& status : run.shards()) order.shards.push_back(status.shard);
+  if (invocation.has("dry-run")) return print_dry_run(invocation, run, order, limits);
+  return submit_visibly(invocation, run, order, limits);
+}
+
+}  // namespace
+
+Subcommand submit_command() {
+  std::vector<Option> options = run_options();
+  options.insert(
+      options.end(),
+      {{"shards", "N", "split the cases over N array tasks (default: 1)"},
+       {"nodes", "LIST", "run every case on every GPU of each node, such as gpu[01-16]"},
+       {"deadline", "TIME", "give up on shards or nodes that have not started after 90s, 30m, 2h"},
+       wait_option,
+       {"dry-run", "", "freeze the run, and print the command and script without submitting"}});
+  return {"submit", "FILE",          "run a job file on a Slurm cluster",
+          options,  submit_job_file, "SBATCH OPTIONS"};
+}
 
 }  // namespace gridrun

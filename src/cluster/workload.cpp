@@ -1,0 +1,62 @@
+#include "cluster/workload.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <queue>
+
+namespace gridrun {
+namespace {
+
+constexpr double cpu_device_flops = 1e10;
+// More cores speed up the check only of cases that take a while.
+constexpr double worth_many_cores_seconds = 0.05;
+constexpr unsigned many_cores = 8;
+
+constexpr std::uint64_t process_mib = 256;
+constexpr std::uint64_t cuda_context_mib = 1024;
+constexpr std::uint64_t compiler_mib = 1024;
+constexpr std::uint64_t bytes_per_result = 4096;
+
+}  // namespace
+
+void Workload::add(std::size_t index, const Case& spec) {
+  const Footprint footprint = footprint_of(spec);
+  seconds_.at(index) =
+      footprint.seconds + (on_gpu_ ? 0 : spec.operation->flops() / cpu_device_flops);
+  longest_computation_ = std::max(longest_computation_, seconds_[index] - spec.soak_seconds);
+  const std::uint64_t device_bytes_on_host =
+      on_gpu_ ? 0 : saturating_add(footprint.device_bytes, spec.operation->workspace_bytes(false));
+  most_host_bytes_ =
+      std::max(most_host_bytes_, saturating_add(footprint.host_bytes, device_bytes_on_host));
+}
+
+TaskNeeds Workload::needs(bool compiles) const {
+  const unsigned few_cores = on_gpu_ ? 2 : 1;
+  // Half as much again, for the chunks in flight and the pages of files.
+  const std::uint64_t arrays_mib = (most_host_bytes_ >> 20) * 3 / 2;
+  return {
+      longest_computation_ > worth_many_cores_seconds ? many_cores : few_cores,
+      process_mib + arrays_mib + (on_gpu_ ? cuda_context_mib : 0) + (compiles ? compiler_mib : 0)};
+}
+
+std::vector<unsigned> balance_shards(const std::vector<double>& seconds, unsigned shards) {
+  std::vector<std::size_t> order(seconds.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return seconds[i]; });
+
+  using Load = std::pair<double, unsigned>;
+  std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
+  for (unsigned shard = 0; shard < shards; ++shard) loads.emplace(0, shard);
+  std::vector<unsigned> shard_of_case(seconds.size());
+  for (const std::size_t index : order) {
+    const auto [load, shard] = loads.top();
+    loads.pop();
+    loads.emplace(load + seconds[index], shard);
+    shard_of_case[index] = shard;
+  }
+  return shard_of_case;
+}
+
+std::uint64_t record_memory_mib(std::uint64_t results) { return results * bytes_per_result >> 20; }
+
+}  // namespace gridrun

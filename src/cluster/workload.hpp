@@ -1,0 +1,35 @@
+#pragma once
+
+#include "job/case.hpp"
+
+namespace gridrun {
+
+// What one task asks Slurm for, per device.
+struct TaskNeeds {
+  unsigned cpus = 1;
+  std::uint64_t memory_mib = 0;
+};
+
+// The estimated cost of a plan's cases.
+class Workload {
+ public:
+  Workload(std::size_t cases, bool on_gpu) : seconds_(cases), on_gpu_(on_gpu) {}
+
+  void add(std::size_t index, const Case& spec);
+  [[nodiscard]] const std::vector<double>& seconds() const { return seconds_; }
+  [[nodiscard]] TaskNeeds needs(bool compiles) const;
+
+ private:
+  std::vector<double> seconds_;
+  bool on_gpu_;
+  double longest_computation_ = 0;
+  std::uint64_t most_host_bytes_ = 0;
+};
+
+// Each case's shard. The costliest go first, each to the shard with the least work so far.
+std::vector<unsigned> balance_shards(const std::vector<double>& seconds, unsigned shards);
+
+// What a process needs to hold a run's record.
+std::uint64_t record_memory_mib(std::uint64_t results);
+
+}  // namespace gridrun
