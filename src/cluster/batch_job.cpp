@@ -106,7 +106,8 @@ void place_on_node(const Manifest& manifest, const std::string& name, const Clus
   const bool each_gpu = manifest.device.kind == DeviceChoice::Kind::all;
   if (node == limits.nodes.end()) {
     if (each_gpu) options.set({"exclusive", std::nullopt});  // which grants all its GPUs
-    return ask_for_resources(manifest, gpus_for(manifest.device), {}, options);
+    ask_for_resources(manifest, gpus_for(manifest.device), {}, options);
+    return;
   }
   if (std::ranges::count(usual_nodes, name, &ClusterNode::name) == 0)
     options.set({"partition", node->partition});

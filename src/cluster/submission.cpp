@@ -58,8 +58,10 @@ class Submitter {
   }
 
   void submit_shards(BatchJob& job) {
-    if (receipt_.is_uncertain || stop_signal() != 0)
-      return journal_.add_event(refused_event(job.shards, "not submitted"));
+    if (receipt_.is_uncertain || stop_signal() != 0) {
+      journal_.add_event(refused_event(job.shards, "not submitted"));
+      return;
+    }
     std::string number;
     try {
       number = send(job);
@@ -72,7 +74,8 @@ class Submitter {
       receipt_.refusals.push_back((run_.manifest.nodes.empty() ? "" : "node " + node + ": ") +
                                   failure.what());
       const std::string why(split(failure.what(), '\n').back());
-      return journal_.add_event(refused_event(job.shards, why));
+      journal_.add_event(refused_event(job.shards, why));
+      return;
     }
     journal_.add_event(accepted_event(number, cluster_, job.shards, job.first_shard));
     receipt_.jobs.insert(number);

@@ -51,17 +51,14 @@ void judge_shard(const ShardEvidence& evidence, bool is_awaited, ShardStatus& st
     status.job = evidence.job->id();
     if (!evidence.job->node.empty()) status.node = evidence.job->node;
   }
-  if (!has_work) {
-    status.state = "finished";
-  } else if (evidence.job && evidence.job->state == "PENDING") {
-    status.state = "queued";
-    status.note = evidence.job->reason == "None" ? "" : evidence.job->reason;
-  } else if (evidence.job || evidence.is_at_work) {
+  const bool is_pending = evidence.job && evidence.job->state == "PENDING";
+  if (has_work && !is_pending && (evidence.job || evidence.is_at_work)) {
     status.state = "running";
-  } else if (is_awaited && evidence.may_be_queued) {
+  } else if (has_work && (is_pending || (is_awaited && evidence.may_be_queued))) {
     status.state = "queued";
+    if (is_pending && evidence.job->reason != "None") status.note = evidence.job->reason;
   } else if (status.counts.not_run == 0) {
-    status.state = "finished";  // an order to rerun came to nothing, and the verdicts stand
+    status.state = "finished";
   } else if (!evidence.latest) {
     status.state = "not_run";
     if (status.note.empty()) status.note = "never reported";

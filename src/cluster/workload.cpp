@@ -42,7 +42,7 @@ TaskNeeds Workload::needs(bool compiles) const {
 std::vector<unsigned> balance_shards(const std::vector<double>& seconds, unsigned shards) {
   std::vector<std::size_t> order(seconds.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return seconds[i]; });
+  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(-seconds[i], i); });
 
   using Load = std::pair<double, unsigned>;
   std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;

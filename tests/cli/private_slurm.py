@@ -105,7 +105,7 @@ class Slurm:
             yield
         finally:
             self(SCRIPT, "start", self.folder, daemon)
-            eventually(lambda: self("sinfo", "-hN", "-pmain", "-o%T").count("idle") >= 2)
+            eventually(lambda: self("sinfo", "-hN", "-pmain", "-o%T").split() == ["idle"] * 3)
 
     @contextlib.contextmanager
     def drained(self, node):

@@ -103,7 +103,7 @@ GresTypes=gpu
 # Short timers: a requeued job waits for its credential to expire.
 AuthInfo=socket=$D/munge.sock,cred_expire=5
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1
-KillWait=3
+KillWait=20
 E
   for ((n = 1; n <= NODES; n++)); do
     echo "NodeName=n$n NodeHostname=$host NodeAddr=$addr Port=$((PORT + n)) CPUs=$CPUS RealMemory=4000 Gres=gpu:$GPUS"
