@@ -56,6 +56,11 @@ Grade Comparison::grade() const {
   return findings_.empty() ? Grade::passed : findings_.front().grade;
 }
 
+std::optional<std::size_t> Comparison::row_of(const Finding& finding) const {
+  const std::size_t row = finding.subject->row;
+  return row < now_.size() && &now_[row] == finding.subject ? std::optional(row) : std::nullopt;
+}
+
 void Comparison::add(Change change, const Observation& subject, std::string detail) {
   Grade grade = Grade::passed;
   if (change <= Change::slow_gpu && slower_limit_) grade = Grade::slower;

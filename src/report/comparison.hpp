@@ -47,8 +47,12 @@ class Comparison {
   [[nodiscard]] Grade grade() const;
   // The weightiest first.
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
+  // The run's results come first, in order.
   [[nodiscard]] const std::vector<ResultPair>& pairs() const { return pairs_; }
-  [[nodiscard]] const std::vector<Observation>& results() const { return now_; }
+  // The run's line of results.jsonl that a finding is about, unless only the baseline has one.
+  [[nodiscard]] std::optional<std::size_t> row_of(const Finding& finding) const;
+  [[nodiscard]] const Path& baseline_folder() const { return baseline_folder_; }
+  [[nodiscard]] const Json& environment() const { return environment_; }
   // Whether speed was to be judged, and no case allowed it.
   [[nodiscard]] bool judged_no_speed() const { return slower_limit_ && speeds_judged_ == 0; }
 

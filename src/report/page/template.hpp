@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace gridrun {
+
+// page.html with its style and scripts, and with {{title}}, {{text}} and {{data}} left to fill.
+std::string_view page_template();
+
+}  // namespace gridrun

@@ -1,0 +1,167 @@
+"""scripts/nightly: silent when all is well, and the verdict as its exit code."""
+
+import json
+import shutil
+import signal
+
+import pytest
+from support import ROOT, Gridrun, wait_until
+
+JOB = "{device: cpu, jobs: [{name: sum, op: add, shape: 100}]}"
+WRONG = ["--set", "expect={c: {digest: " + "a" * 32 + "}}"]
+
+
+@pytest.fixture
+def nightly(gridrun):
+    """As installed, beside the program."""
+    script = gridrun.folder / "bin" / "gridrun-nightly"
+    script.parent.mkdir()
+    shutil.copy(ROOT / "scripts" / "nightly", script)
+    (script.parent / "gridrun").symlink_to(gridrun.program)
+    gridrun.write("my job.yaml", JOB)
+    return Gridrun(script, gridrun.folder, {"PATH": "/usr/bin:/bin"})
+
+
+@pytest.fixture
+def home(gridrun):
+    return gridrun.folder / "runs" / "my job"
+
+
+def nights(home):
+    return sorted(path.name for path in (home / "nights").iterdir())
+
+
+def page_data(home):
+    page = (home / "report.html").read_text()
+    return json.loads(page.split('type="application/json">')[1].split("</script>")[0])
+
+
+def set_baseline_time(home, milliseconds):
+    (journal,) = (home / "baseline" / "journal").glob("*.jsonl")
+    lines = [json.loads(line) for line in journal.read_text().splitlines()]
+    for line in lines:
+        if "case" in line:
+            line["kernel_ms"].update(dict.fromkeys(("median", "q1", "q3"), milliseconds))
+    journal.write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+
+def test_good_nights_are_silent_and_the_first_stays_the_baseline(nightly, home):
+    for _ in range(3):
+        done = nightly("my job.yaml")
+        assert done.stdout + done.stderr == ""
+    assert (home / "baseline").resolve().parent.name == nights(home)[0]
+    assert (home / "latest").resolve().name == nights(home)[2]
+    assert len(page_data(home)["history"]["runs"]) == 3
+    assert (home / "junit.xml").read_text().count("<testcase") == 1
+    assert len((home / "results.csv").read_text().splitlines()) == 2
+    assert "passed: 1 unchanged" in nightly("my job.yaml", "--verbose").stdout
+
+
+def test_a_failure_is_news_and_is_never_pinned(nightly, home):
+    text = nightly("my job.yaml", "--pin", *WRONG, code=1).stdout
+    assert text.startswith("gridrun-nightly: FAILED: my job.yaml")
+    assert f"report: {home}/nights/{nights(home)[0]}/report.html\n" in text
+    assert "again: gridrun reproduce" in text
+    assert page_data(home)["verdict"] == "failed"
+    assert not (home / "baseline").is_symlink()
+
+
+def test_a_changed_result_is_news_every_night_until_it_is_pinned(nightly, home):
+    nightly("my job.yaml")
+    for _ in range(2):
+        assert "inputs changed" in nightly("my job.yaml", "--set", "seed=1", code=1).stdout
+    assert "<failure" in (home / "junit.xml").read_text()
+    nightly("my job.yaml", "--set", "seed=1", "--pin")
+    assert nightly("my job.yaml", "--set", "seed=1").stdout == ""
+
+
+def test_slower_is_exit_4(nightly, home):
+    job = ["my job.yaml", "--set", "shape=1e6", "--set", "timing={samples: 5}"]
+    nightly(*job)
+    set_baseline_time(home, 1e-6)
+    assert "SLOWER" in nightly(*job, code=4).stdout
+    assert page_data(home)["verdict"] == "slower"
+    assert nightly(*job, "--slower=off").stdout == ""
+
+
+def test_asking_about_speed_that_nothing_measures_is_news(nightly):
+    assert "--slower had nothing to go by" in nightly("my job.yaml", "--slower", "5%").stdout
+
+
+def test_it_prunes_only_its_own_nights_and_no_baseline(nightly, home):
+    for _ in range(3):
+        nightly("my job.yaml")
+    pinned, chosen, old = nights(home)
+    shutil.copytree(home / "nights" / old, home / "nights" / "0-copy")
+    (home / "nights" / "0-notes").mkdir()
+    for _ in range(3):
+        nightly("my job.yaml", "--keep", "2", "--baseline", home / "nights" / chosen / "run")
+    assert nights(home)[:-2] == ["0-copy", "0-notes", pinned, chosen]
+    assert old not in nights(home)
+
+
+def test_a_lost_baseline_is_an_error_and_not_replaced(nightly, home):
+    nightly("my job.yaml")
+    shutil.rmtree((home / "baseline").resolve())
+    assert "is not a run folder" in nightly("my job.yaml", code=2).stdout
+    assert not (home / "baseline").exists()
+    assert page_data(home)["comparison"] is None
+
+
+def test_a_damaged_old_night_costs_only_the_history(nightly, home):
+    for _ in range(2):
+        nightly("my job.yaml")
+    (home / "latest" / "run" / "journal" / "manifest.json").write_text("?")
+    assert "damaged" in nightly("my job.yaml").stdout
+    assert page_data(home)["history"] is None
+
+
+def test_a_bad_job_leaves_no_stale_report(nightly, home):
+    nightly("my job.yaml")
+    nightly.write("my job.yaml", "jobs: [{op: ad}]")
+    assert "did you mean 'add'" in nightly("my job.yaml", code=2).stdout
+    assert not (home / "report.html").exists()
+    assert not (home / "junit.xml").exists()
+
+
+def test_no_gpu_is_exit_3(nightly):
+    nightly("my job.yaml")
+    nightly.environment["CUDA_VISIBLE_DEVICES"] = ""
+    assert "THE MACHINE FAILED" in nightly("my job.yaml", "--device", "gpu", code=3).stdout
+
+
+def test_it_never_overlaps_itself_and_passes_a_signal_on(nightly, home):
+    with nightly.start("my job.yaml", "--set", "soak=5m") as first:
+        try:
+            wait_until(lambda: list(home.glob("latest/run/journal/*.jsonl")))
+            assert "still running" in nightly("my job.yaml", code=5).stderr
+            assert len(nights(home)) == 1
+        finally:
+            first.terminate()
+        assert "INTERRUPTED" in first.communicate(timeout=60)[0]
+    assert first.returncode == 128 + signal.SIGTERM
+    assert nightly("my job.yaml").stdout == ""
+
+
+def test_it_overwrites_nothing_of_the_users(nightly):
+    mine = nightly.write("data/results.csv", "mine")
+    assert "is not this script's" in nightly("my job.yaml", "--dir", "data", code=2).stderr
+    assert list(mine.parent.iterdir()) == [mine]
+    assert mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        ([], "no job file given"),
+        (["gone.yaml"], "there is no job file 'gone.yaml'"),
+        (["--device", "cpu", "my job.yaml"], "the job file must come before '--device'"),
+        (["my job.yaml", "--keep", "0"], "--keep takes a whole number"),
+        (["my job.yaml", "--slower", "5"], "--slower takes a percentage"),
+        (["my job.yaml", "--dir"], "--dir needs a value"),
+        (["my job.yaml", "--out", "x"], "--out does not go with"),
+    ],
+)
+def test_a_bad_command_line_runs_nothing(nightly, home, arguments, problem):
+    assert problem in nightly(*arguments, code=2).stderr
+    assert not home.exists()
