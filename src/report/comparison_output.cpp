@@ -34,17 +34,18 @@ std::string format_findings(const std::vector<Finding>& findings) {
 }
 
 std::string format_fastest_launches(const Json& sweeps) {
-  Table table({"launch shape", "case", "where", "launch", ">kernel"});
+  Table table({"launch shape", "case", "launch", ">kernel", "device"});
   std::size_t listed = 0;
   for (const Json& sweep : sweeps) {
     if (++listed > most_of_one_change) break;
-    const auto add_row = [&](std::string rank, const Json& entry) {
-      table.add({std::move(rank), entry["case"], sweep["where"], entry["launch"],
-                 fmt::format("{:.4g} ms", entry["median_ms"].get<double>())});
+    const auto add_row = [&](std::string rank, const Json& entry, std::string device) {
+      table.add({std::move(rank), entry["case"], entry["launch"],
+                 fmt::format("{:.4g} ms", entry["median_ms"].get<double>()), std::move(device)});
     };
-    add_row("fastest of " + text_at(sweep, "/tried"), sweep);
+    add_row("fastest of " + text_at(sweep, "/tried"), sweep, sweep["device"]);
     const Json& ties = sweep["ties"];
-    for (std::size_t i = 0; i < std::min(ties.size(), most_ties); ++i) add_row("  ties", ties[i]);
+    for (std::size_t i = 0; i < std::min(ties.size(), most_ties); ++i)
+      add_row("  ties", ties[i], "");
     if (ties.size() > most_ties) table.add({fmt::format("  and {} more", ties.size() - most_ties)});
   }
   if (sweeps.empty()) return "";

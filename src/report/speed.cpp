@@ -48,6 +48,18 @@ std::vector<Rivals> group_rivals(std::span<const Observation> run, const KeyOf& 
   return groups;
 }
 
+// In a fleet, the median GPU speaks for its model. The order stays.
+Rivals median_of_each_case(const Rivals& fastest_first) {
+  std::map<std::string_view, std::size_t> gpus;
+  for (const Observation* const result : fastest_first) ++gpus[result->id];
+  std::map<std::string_view, std::size_t> seen;
+  Rivals medians;
+  for (const Observation* const result : fastest_first) {
+    if (seen[result->id]++ == (gpus[result->id] - 1) / 2) medians.push_back(result);
+  }
+  return medians;
+}
+
 Json launch_entry(const Observation& result) {
   return {{"case", result.id}, {"launch", result.launch}, {"median_ms", result.time.median}};
 }
@@ -114,12 +126,13 @@ std::string describe_slow_gpu(const SlowGpu& gpu) {
 Json find_fastest_launches(std::span<const Observation> run) {
   // By the work done, not by the swept path: a param may set the launch shape too.
   const Digests inexact;
-  const auto work_and_place = [&](const Observation& result) {
-    return std::tie(result.job, result.place, result.model, result.layout, result.time.cache,
-                    result.inputs, result.exact ? result.outputs : inexact);
+  const auto work_and_model = [&](const Observation& result) {
+    return std::tie(result.job, result.model, result.layout, result.time.cache, result.inputs,
+                    result.exact ? result.outputs : inexact);
   };
   Json fastest = Json::array();
-  for (const Rivals& group : group_rivals(run, work_and_place)) {
+  for (const Rivals& on_every_gpu : group_rivals(run, work_and_model)) {
+    const Rivals group = median_of_each_case(on_every_gpu);
     const Observation& best = *group.front();
     if (std::ranges::all_of(group, [&](const auto* rival) { return rival->launch == best.launch; }))
       continue;
@@ -127,7 +140,7 @@ Json find_fastest_launches(std::span<const Observation> run) {
     for (const Observation* const rival : std::span(group).subspan(1)) {
       if (!is_clearly_slower(rival->time, best.time)) ties.push_back(launch_entry(*rival));
     }
-    Json entry = {{"job", best.job}, {"where", best.place}};
+    Json entry = {{"job", best.job}, {"device", best.model}};
     entry.update(launch_entry(best));
     entry["tried"] = group.size();
     entry["ties"] = std::move(ties);

@@ -32,8 +32,8 @@ struct SlowGpu {
 std::vector<SlowGpu> find_slow_gpus(std::span<const Observation> run, double limit);
 std::string describe_slow_gpu(const SlowGpu& gpu);
 
-// For each piece of work that a job timed with several launch shapes on one GPU:
-// {"job", "where", "case", "launch", "median_ms", "tried", "ties": [{"case", "launch", ...}]}
+// For each piece of work that a job timed with several launch shapes on one GPU model:
+// {"job", "device", "case", "launch", "median_ms", "tried", "ties": [{"case", "launch", ...}]}
 Json find_fastest_launches(std::span<const Observation> run);
 
 }  // namespace gridrun

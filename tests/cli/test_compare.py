@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from edited_runs import A100, EditedRuns, Gpu, failed, only, timed
+from edited_runs import A100, H100, EditedRuns, Gpu, failed, only, timed
 
 JOBS = """
 jobs:
@@ -215,6 +215,20 @@ def test_the_fastest_launch_shape_and_its_ties_for_each_size(gridrun):
         ("grid [16] x block [128]", ["add[shape=2000,launch.block=64]"], 4),
     ]
     assert "fastest of 4  add[shape=1000,launch.block=128]" in gridrun("compare", "a", "a").stdout
+
+
+def test_a_fleet_has_one_fastest_launch_shape_for_each_model(gridrun):
+    def by_block(result):
+        odd_one_out = result["device"]["uuid"] in ("GPU-a", "GPU-e")
+        timed(result, {64: 0.5 if odd_one_out else 2, 128: 1}[result["sweep"]["launch.block"]])
+
+    runs = EditedRuns(gridrun, "jobs: [{op: add, shape: 128, sweep: {launch.block: [64, 128]}}]")
+    runs.make("a", by_block, nodes={**FLEET, "old": [Gpu("GPU-e", A100)]})
+    sweeps = gridrun.json("compare", "a", "a")["fastest_launches"]
+    assert [(sweep["device"], sweep["case"], sweep["ties"]) for sweep in sweeps] == [
+        (H100, "add[launch.block=128]", []),
+        (A100, "add[launch.block=64]", []),
+    ]
 
 
 def test_names_and_messages_cannot_steer_the_terminal(gridrun):

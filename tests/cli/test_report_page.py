@@ -88,7 +88,7 @@ def test_the_table_sorts_filters_and_opens(runs, show):
 
     page = show(runs.make("a", by_index, only("sum", failed)))
     kernel_times = "#cases .case td:nth-child(3)"
-    rising = [f"{ms} ms" for ms in (0.5, 2, 3, 4, 9, 10, 100)]
+    rising = [f"{ms:#.4g} ms" for ms in (0.5, 2, 3, 4, 9, 10, 100)]
     page.click("#cases th button", "Kernel")
     assert page.texts(kernel_times) == rising
     page.click("#cases th button", "Kernel")
@@ -132,6 +132,13 @@ def test_a_soak_is_plotted_and_gpu_trouble_is_named(gridrun, show):
     assert page.texts("#changes td:last-child") == ["2 new corrected errors", "thermal · 88 °C"]
 
 
+def test_the_power_cap_is_marked_and_is_no_warning(runs, show):
+    capped = {"throttled": True, "throttle_reasons": ["power cap"]}
+    page = show(runs.make("a", only("sum", lambda result: result.update(telemetry=capped))))
+    assert page.texts("h2") == ["Cases", "Sweeps"]
+    assert page.texts(".case:first-child .badge") == ["passed", "throttled"]
+
+
 def test_the_fleet_grid_points_at_the_bad_gpus(runs, show):
     edits = only("GPU-b", failed), only("GPU-c", lambda result: timed(result, 1.3))
     page = show(runs.make("a", *edits, nodes={**FLEET, "n3": []}))
@@ -162,11 +169,11 @@ def test_history_has_a_line_for_each_gpu_and_the_newest_run_decides(runs, show):
     assert page.texts(f"{first} b") == ["sum"]
     assert len(page.texts(f"{first} .series")) == 4
     assert page.texts(f"{first} .cross") == [
-        "n1 gpu:0 (GPU-a) · 2026-03-02 03:00 UTC · 1 ms · failed"
+        "n1 gpu:0 (GPU-a) · 2026-03-02 03:00 UTC · 1.000 ms · failed"
     ]
     page.enter("#history input", "gpu-c")
     assert page.texts(f"{first} circle") == [
-        f"n2 gpu:0 (GPU-c) · 2026-03-0{day} 03:00 UTC · {day} ms" for day in (1, 2, 3)
+        f"n2 gpu:0 (GPU-c) · 2026-03-0{day} 03:00 UTC · {day}.000 ms" for day in (1, 2, 3)
     ]
 
 

@@ -7,7 +7,11 @@ const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 const caseColumns = [
   { name: "Case", value: (row) => row.case, cell: (row) => html("span.name", {}, row.case) },
-  { name: "Where", value: (row) => row.where || null, cell: (row) => html("span.where", {}, row.where) },
+  {
+    name: "Where",
+    value: (row) => row.where || null,
+    cell: (row) => html("span.where", {}, row.where),
+  },
   {
     name: "Status",
     value: (row) => statusOrder.indexOf(row.status),
@@ -26,9 +30,19 @@ const caseColumns = [
     value: (row) => (row.baselineMs ? row.ms / row.baselineMs : null),
     cell: (row) => percentChange(row.ms / row.baselineMs),
   },
-  { name: "Spread", numeric: true, value: (row) => row.spread, cell: (row) => `${(row.spread * 100).toFixed(1)}%` },
+  {
+    name: "Spread",
+    numeric: true,
+    value: (row) => row.spread,
+    cell: (row) => `${(row.spread * 100).toFixed(1)}%`,
+  },
   { name: "GB/s", numeric: true, value: (row) => row.gbs, cell: (row) => precise(row.gbs) },
-  { name: "TFLOP/s", numeric: true, value: (row) => row.tflops, cell: (row) => precise(row.tflops) },
+  {
+    name: "TFLOP/s",
+    numeric: true,
+    value: (row) => row.tflops,
+    cell: (row) => precise(row.tflops),
+  },
 ];
 
 function caseDetails(row) {
@@ -37,8 +51,14 @@ function caseDetails(row) {
     ["Device", sentence(row.host, row.model, row.uuid, row.telemetry && gpuState(row.telemetry))],
     ["Launch", row.status !== "not_run" && row.launch],
     ["Checked", row.checked && `${counted(row.checked, "element")} (${row.verify})`],
-    ["Timing", row.samples && sentence(counted(row.samples, "sample"), row.cache && `${row.cache} cache`)],
-    ["Soak", row.soak && `${whole(row.soak.launches)} launches in ${duration(row.soak.seconds * 1000)}`],
+    [
+      "Timing",
+      row.samples && sentence(counted(row.samples, "sample"), row.cache && `${row.cache} cache`),
+    ],
+    [
+      "Soak",
+      row.soak && `${whole(row.soak.launches)} launches in ${duration(row.soak.seconds * 1000)}`,
+    ],
     ...row.findings.filter(() => !row.message).map(({ label, detail }) => [label, detail]),
   ];
   const lines = facts.map(([name, text]) => text && [html("dt", {}, name), html("dd", {}, text)]);
@@ -50,15 +70,34 @@ class CaseTable {
     this.rows = rows;
     this.columns = caseColumns.filter(({ value }) => rows.some((row) => value(row) != null));
     for (const row of rows) {
-      const labels = [...row.findings.map(({ label }) => label), ...healthWarnings(row).map(([label]) => label)];
-      const words = [row.case, row.where, row.host, row.model, row.uuid, statusText(row.status), row.reason];
+      const labels = [
+        ...row.findings.map(({ label }) => label),
+        ...healthWarnings(row).map(([label]) => label),
+      ];
+      const words = [
+        row.case,
+        row.where,
+        row.host,
+        row.model,
+        row.uuid,
+        statusText(row.status),
+        row.reason,
+      ];
       row.words = [...words, ...labels].join(" ").toLowerCase();
     }
     const choice = (name, values, text) =>
-      html("select", { "aria-label": name, change: () => this.filter() }, html("option", { value: "" }, name),
-        values.map((value) => html("option", { value }, text(value))));
+      html(
+        "select",
+        { "aria-label": name, change: () => this.filter() },
+        html("option", { value: "" }, name),
+        values.map((value) => html("option", { value }, text(value))),
+      );
     const places = [...new Set(rows.map((row) => row.where).filter(Boolean))];
-    this.search = html("input", { type: "search", placeholder: "Filter cases", input: () => this.filter() });
+    this.search = html("input", {
+      type: "search",
+      placeholder: "Filter cases",
+      input: () => this.filter(),
+    });
     this.status = choice("Any status", statusOrder, statusText);
     this.place = choice("Any GPU", places, String);
     this.place.hidden = places.length < 2;
@@ -66,11 +105,32 @@ class CaseTable {
     this.previous = html("button", { click: () => this.show(this.first - pageSize) }, "Previous");
     this.next = html("button", { click: () => this.show(this.first + pageSize) }, "Next");
     this.headings = this.columns.map((column, i) =>
-      html(column.numeric ? "th.number" : "th", {}, html("button", { click: () => this.sort(i) }, column.name)));
+      html(
+        column.numeric ? "th.number" : "th",
+        {},
+        html("button", { click: () => this.sort(i) }, column.name),
+      ),
+    );
     this.body = html("tbody");
-    this.element = section("cases", "Cases",
-      html("div.controls", {}, this.search, this.status, this.place, this.range, this.previous, this.next),
-      html("div.sheet", {}, html("table", {}, html("thead", {}, html("tr", {}, this.headings)), this.body)));
+    this.element = section(
+      "cases",
+      "Cases",
+      html(
+        "div.controls",
+        {},
+        this.search,
+        this.status,
+        this.place,
+        this.range,
+        this.previous,
+        this.next,
+      ),
+      html(
+        "div.sheet",
+        {},
+        html("table", {}, html("thead", {}, html("tr", {}, this.headings)), this.body),
+      ),
+    );
     this.filter();
   }
 
@@ -90,8 +150,10 @@ class CaseTable {
   filter() {
     const matches = matcher(this.search.value);
     const [status, place] = [this.status.value, this.place.value];
-    this.chosen = this.rows.filter((row) =>
-      (!status || row.status === status) && (!place || row.where === place) && matches(row.words));
+    this.chosen = this.rows.filter(
+      (row) =>
+        (!status || row.status === status) && (!place || row.where === place) && matches(row.words),
+    );
     this.show(0);
   }
 
@@ -116,14 +178,22 @@ class CaseTable {
   line(row) {
     let details;
     const toggle = () => {
-      details ??= html("tr.details", {}, html("td", { colspan: this.columns.length }, caseDetails(row)));
+      details ??= html(
+        "tr.details",
+        {},
+        html("td", { colspan: this.columns.length }, caseDetails(row)),
+      );
       if (details.isConnected) details.remove();
       else line.after(details);
     };
     const keydown = (event) => event.key === "Enter" && toggle();
-    const line = html("tr.case", { tabindex: 0, click: toggle, keydown },
+    const line = html(
+      "tr.case",
+      { tabindex: 0, click: toggle, keydown },
       this.columns.map(({ numeric, value, cell }) =>
-        html(numeric ? "td.number" : "td", {}, value(row) != null && cell(row))));
+        html(numeric ? "td.number" : "td", {}, value(row) != null && cell(row)),
+      ),
+    );
     return line;
   }
 }

@@ -3,6 +3,7 @@
 const frame = { width: 360, height: 190, left: 46, right: 340, top: 10, bottom: 166 };
 const colours = 8;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const plain = new Intl.NumberFormat("en", { maximumSignificantDigits: 5 }).format;
 
 // Round values that span from `low` to `high`.
 function roundTicks(low, high) {
@@ -15,8 +16,7 @@ function roundTicks(low, high) {
 }
 
 function tickText(value) {
-  if (value >= 2 ** 14 && Number.isInteger(Math.log2(value))) return `2^${Math.log2(value)}`;
-  return Math.abs(value) >= 1e4 ? compact.format(value) : precise(value);
+  return Math.abs(value) >= 1e4 ? compact.format(value) : plain(value);
 }
 
 function horizontalAxis(points, categories, inset) {
@@ -27,13 +27,18 @@ function horizontalAxis(points, categories, inset) {
   const warp = log ? Math.log : (x) => x;
   const low = warp(xs[0]) - inset;
   const span = warp(xs.at(-1)) + inset - low;
-  const place = (x) => frame.left + (span ? (warp(x) - low) / span : 0.5) * (frame.right - frame.left);
+  const place = (x) =>
+    frame.left + (span ? (warp(x) - low) / span : 0.5) * (frame.right - frame.left);
   const dense = !categories && !log && xs.length > 16;
-  const candidates = dense ? roundTicks(xs[0], xs.at(-1)).filter((x) => x >= xs[0] && x <= xs.at(-1)) : xs;
+  const candidates = dense
+    ? roundTicks(xs[0], xs.at(-1)).filter((x) => x >= xs[0] && x <= xs.at(-1))
+    : xs;
+  const asPowers = xs.at(-1) > 1e4 && xs.every((x) => Number.isInteger(Math.log2(x)));
+  const numberText = asPowers && log ? (x) => `2^${Math.log2(x)}` : tickText;
   const labels = [];
   let taken = -Infinity;
   for (const x of candidates) {
-    const full = categories ? categories[x] : tickText(x);
+    const full = categories ? categories[x] : numberText(x);
     const text = full.length > 16 ? `${full.slice(0, 15)}…` : full;
     const half = text.length * 3 + 3;
     if (place(x) - half < taken) continue;
@@ -51,7 +56,8 @@ function verticalAxis(points, fromZero) {
     ? roundTicks(0, greatest(ys))
     : roundTicks(Math.min(least(ys), median(ys) * 0.95), Math.max(greatest(ys), median(ys) * 1.05));
   const place = (y) =>
-    frame.bottom - ((y ?? ticks[0]) - ticks[0]) / (ticks.at(-1) - ticks[0]) * (frame.bottom - frame.top);
+    frame.bottom -
+    (((y ?? ticks[0]) - ticks[0]) / (ticks.at(-1) - ticks[0])) * (frame.bottom - frame.top);
   const labels = ticks.map((y) => [
     svg("line", { x1: frame.left, x2: frame.right, y1: place(y), y2: place(y) }),
     svg("text", { x: frame.left - 6, y: place(y) + 4, "text-anchor": "end" }, tickText(y)),
@@ -65,7 +71,11 @@ function lineMarks({ points }, across, up, withDots) {
   const dot = (point) =>
     svg("circle", { cx: across(point.x), cy: up(point.y), r: 2.6 }, svg("title", {}, point.note));
   const cross = (point) =>
-    svg("path", { class: "cross", d: `M${at(point)}m-4,-4l8,8m0,-8l-8,8` }, svg("title", {}, point.note));
+    svg(
+      "path",
+      { class: "cross", d: `M${at(point)}m-4,-4l8,8m0,-8l-8,8` },
+      svg("title", {}, point.note),
+    );
   return [
     svg("polyline", { points: sound.map(at).join(" ") }),
     (withDots || sound.length === 1) && sound.map(dot),
@@ -83,23 +93,41 @@ function barMarks({ points }, across, up, position, count) {
 }
 
 // series: [{name, points: [{x, y, note, failed}]}]. With `categories`, x is a position in them.
+// The first series lie on top, and of very many only they have a colour.
 function chart({ title, yName, xName, series, categories, bars, fromZero = true }) {
   const points = series.flatMap((line) => line.points);
   const across = horizontalAxis(points, categories, bars ? 0.5 : 0);
   const up = verticalAxis(points, fromZero);
+  const coloured = series.length > colours ? 3 : colours;
   const marks = series.map((line, i) =>
-    svg("g", { class: `series colour${i % colours}` }, svg("title", {}, line.name),
+    svg(
+      "g",
+      { class: `series ${i < coloured ? `colour${i}` : "muted"}` },
+      svg("title", {}, line.name),
       bars
         ? barMarks(line, across.place, up.place, i, series.length)
-        : lineMarks(line, across.place, up.place, points.length <= 300)));
-  const legend = series.slice(0, colours).map((line, i) => html(`span.key.colour${i}`, {}, line.name));
-  if (series.length > colours) legend.push(html("span", {}, `and ${series.length - colours} more`));
+        : lineMarks(line, across.place, up.place, i < coloured && points.length <= 200),
+    ),
+  );
+  const legend = series
+    .slice(0, coloured)
+    .map((line, i) => html(`span.key.colour${i}`, {}, line.name));
+  if (series.length > coloured)
+    legend.push(html("span.key.muted", {}, `${series.length - coloured} others`));
   const axes = `${yName} by ${xName}${across.log ? " (log scale)" : ""}`;
-  return html("figure.chart", {},
+  return html(
+    "figure.chart",
+    {},
     html("figcaption", {}, html("b", {}, title), html("span", {}, axes)),
-    svg("svg", { viewBox: `0 0 ${frame.width} ${frame.height}`, role: "img", "aria-label": axes },
-      up.labels, across.labels, marks),
-    series.some((line) => line.name) && html("div.legend", {}, legend));
+    svg(
+      "svg",
+      { viewBox: `0 0 ${frame.width} ${frame.height}`, role: "img", "aria-label": axes },
+      up.labels,
+      across.labels,
+      marks.reverse(),
+    ),
+    series.some((line) => line.name) && html("div.legend", {}, legend),
+  );
 }
 
 const charts = (items, build) => gradually(items, 9, build, html("div.charts"));

@@ -44,8 +44,21 @@ function gradually(items, step, build, holder, wrapper = holder) {
 
 function listing(headings, items, cellsOf) {
   const body = html("tbody");
-  const head = html("thead", {}, html("tr", {}, headings.map((text) => html("th", {}, text))));
-  const line = (item) => html("tr", {}, cellsOf(item).map((cell) => html("td", {}, cell)));
+  const head = html(
+    "thead",
+    {},
+    html(
+      "tr",
+      {},
+      headings.map((text) => html("th", {}, text)),
+    ),
+  );
+  const line = (item) =>
+    html(
+      "tr",
+      {},
+      cellsOf(item).map((cell) => html("td", {}, cell)),
+    );
   return gradually(items, 12, line, body, html("div.sheet", {}, html("table", {}, head, body)));
 }
 
@@ -54,7 +67,10 @@ function command(text) {
   async function copy(event) {
     getSelection().selectAllChildren(code);
     // Plain http has no clipboard; the command is selected all the same.
-    const copied = await navigator.clipboard?.writeText(text).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(text).then(
+      () => true,
+      () => false,
+    );
     if (copied) event.target.textContent = "Copied";
   }
   return html("div.command", {}, code, html("button", { click: copy }, "Copy"));
@@ -80,7 +96,10 @@ const greatest = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 const median = (values) => [...values].sort((a, b) => a - b)[(values.length - 1) >> 1];
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
-const precise = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
+const precise = new Intl.NumberFormat("en", {
+  minimumSignificantDigits: 4,
+  maximumSignificantDigits: 4,
+}).format;
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const sentence = (...parts) => parts.filter(Boolean).join(" · ");
 const minuteOf = (timestamp) => `${timestamp.slice(0, 16).replace("T", " ")} UTC`;
@@ -91,8 +110,9 @@ function percentChange(ratio) {
 }
 
 function duration(ms) {
+  if (ms < 0.1) return `${precise(ms * 1000)} µs`;
   if (ms < 1000) return `${precise(ms)} ms`;
-  return ms < 180000 ? `${(ms / 1000).toFixed(1)} s` : `${whole(ms / 60000)} min`;
+  return ms < 180000 ? `${(ms / 1000).toFixed(ms < 10000 ? 2 : 0)} s` : `${whole(ms / 60000)} min`;
 }
 
 function rateText(row) {

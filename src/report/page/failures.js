@@ -10,8 +10,10 @@ function cellRange(cell, cells, length) {
 function wrongMap({ name, shape, count, map }) {
   const columns = shape.at(-1) ?? 1;
   const rows = shape.slice(0, -1).reduce((a, b) => a * b, 1);
-  const width = 224;
-  const height = rows === 1 ? 24 : Math.min(176, Math.max(48, (width * rows) / columns));
+  // In the array's proportions, unless that would leave a sliver.
+  const scale = Math.min(224 / columns, 150 / rows);
+  const width = rows === 1 ? 224 : Math.max(48, columns * scale);
+  const height = rows === 1 ? 24 : Math.max(48, rows * scale);
   const cells = map.counts.map((wrong, i) => {
     if (!wrong) return null;
     const down = cellRange(Math.floor(i / map.columns), map.rows, rows);
@@ -24,22 +26,41 @@ function wrongMap({ name, shape, count, map }) {
       // One wrong element among millions must still show.
       opacity: 0.35 + (0.65 * wrong) / (down.size * across.size),
     };
-    return svg("rect", box, svg("title", {}, `rows ${down.text}, columns ${across.text}: ${wrong} wrong`));
+    return svg(
+      "rect",
+      box,
+      svg("title", {}, `rows ${down.text}, columns ${across.text}: ${wrong} wrong`),
+    );
   });
-  return html("figure.map", {},
+  return html(
+    "figure.map",
+    {},
     svg("svg", { width, height, role: "img", "aria-label": `wrong elements of ${name}` }, cells),
-    html("figcaption", {}, `${whole(count)} wrong in ${name} [${shape.join(", ")}]`));
+    html("figcaption", {}, `${whole(count)} wrong in ${name} [${shape.join(", ")}]`),
+  );
 }
 
 function failureCard(row) {
-  return html("article.failure", {},
-    html("div", {},
-      html("h3", {}, caseName(row), " ", badge("bad", row.reason),
-        row.findings.map(({ label }) => [" ", badge("plain", label)])),
+  return html(
+    "article.failure",
+    {},
+    html(
+      "div",
+      {},
+      html(
+        "h3",
+        {},
+        caseName(row),
+        " ",
+        badge("bad", row.reason),
+        row.findings.map(({ label }) => [" ", badge("plain", label)]),
+      ),
       html("pre", {}, row.message),
       hint(sentence(row.host, row.model, row.uuid)),
-      command(row.repeat)),
-    row.wrong && html("div", {}, row.wrong.map(wrongMap)));
+      command(row.repeat),
+    ),
+    row.wrong && html("div", {}, row.wrong.map(wrongMap)),
+  );
 }
 
 function failuresSection({ rows }) {

@@ -13,13 +13,14 @@ function relativeTimes(rows) {
 
 function gpuHealth(rows) {
   const count = (test) => rows.filter(test).length;
-  const flagged = (verdict) => (row) => row.findings.some((found) => findingTone(found) === verdict);
+  const flagged = (verdict) => (row) =>
+    row.findings.some((found) => findingTone(found) === verdict);
   const states = [
     ["bad", count((row) => row.status === "failed"), "failed"],
     ["warn", count((row) => row.status === "not_run"), "not run"],
     ["bad", count(flagged("bad")), "changed"],
     ["warn", count(flagged("warn")), "slow"],
-    ["warn", count((row) => healthWarnings(row).some(([what]) => what !== "throttled")), "with ECC errors"],
+    ["warn", count((row) => troubles(row).length > 0), "flagged"],
     ["good", count((row) => row.status === "passed"), "passed"],
     ["plain", rows.length, "unverified"],
   ];
@@ -32,11 +33,21 @@ function gpuTile(rows, ratios, showPlace) {
   const device = rows.find((row) => row.model) ?? {};
   const times = rows.map((row) => ratios.get(row)).filter(Boolean);
   const heat = greatest(rows.map((row) => row.telemetry?.temperature_c ?? 0));
-  const attributes = { title: sentence(device.model, device.uuid), click: () => showPlace(rows[0].where) };
-  return html(`button.tile.${tone}`, attributes,
+  const attributes = {
+    title: sentence(device.model, device.uuid),
+    click: () => showPlace(rows[0].where),
+  };
+  return html(
+    `button.tile.${tone}`,
+    attributes,
     html("b", {}, text),
-    html("span", {}, sentence(times.length && percentChange(median(times)), heat && `${heat} °C`)),
-    html("span", {}, device.model?.replace(/^NVIDIA /, "") ?? "no report"));
+    html(
+      "span",
+      {},
+      sentence(times.length && percentChange(greatest(times)), heat && `${heat} °C`),
+    ),
+    html("span", {}, device.model?.replace(/^NVIDIA /, "") ?? "no report"),
+  );
 }
 
 function fleetSection({ rows }, showPlace) {
@@ -47,10 +58,27 @@ function fleetSection({ rows }, showPlace) {
   const lines = [...groupBy(placed, (row) => row.node ?? "")].map(([node, ofNode]) => {
     const gpus = groupBy(ofNode, (row) => row.slot);
     const hosts = () => [...new Set(ofNode.map((row) => row.host).filter(Boolean))].join(", ");
-    return html("tr", {}, html("th", {}, node || hosts()),
-      slots.map((slot) => html("td", {}, gpus.has(slot) && gpuTile(gpus.get(slot), ratios, showPlace))));
+    return html(
+      "tr",
+      {},
+      html("th", {}, node || hosts()),
+      slots.map((slot) =>
+        html("td", {}, gpus.has(slot) && gpuTile(gpus.get(slot), ratios, showPlace)),
+      ),
+    );
   });
-  const head = html("tr", {}, html("th"), slots.map((slot) => html("th", {}, `gpu:${slot}`)));
-  return section("fleet", "GPUs", html("div.grid", {}, html("table", {}, head, lines)),
-    hint("The percentage is kernel time against the median GPU of the model. Click a GPU for its cases."));
+  const head = html(
+    "tr",
+    {},
+    html("th"),
+    slots.map((slot) => html("th", {}, `gpu:${slot}`)),
+  );
+  return section(
+    "fleet",
+    "GPUs",
+    html("div.grid", {}, html("table", {}, head, lines)),
+    hint(
+      "The percentage is its worst kernel time against the median GPU of its model. Click a GPU for its cases.",
+    ),
+  );
 }

@@ -15,15 +15,19 @@ function independentPaths(rows, path) {
   return Object.keys(rows[0].sweep).filter((other) => columns.some(varies(other)));
 }
 
+function onePerColumn(points, pick) {
+  return [...groupBy(points, (point) => point.x).values()].map((column) => {
+    const y = pick(column.map((point) => point.y));
+    return column.find((point) => point.y === y);
+  });
+}
+
 // Too many lines to tell apart become three.
 function envelope(series) {
-  const columns = [...groupBy(series.flatMap((line) => line.points), (point) => point.x)];
+  const points = series.flatMap((line) => line.points);
   return Object.entries({ highest: greatest, median, lowest: least }).map(([name, pick]) => ({
     name: `${name} of ${whole(series.length)}`,
-    points: columns.map(([, points]) => {
-      const y = pick(points.map((point) => point.y));
-      return points.find((point) => point.y === y);
-    }),
+    points: onePerColumn(points, pick),
   }));
 }
 
@@ -36,14 +40,21 @@ function sweepChart({ job, path, rows }) {
     if (!positions.has(text)) positions.set(text, positions.size);
   }
   const others = independentPaths(rows, path);
-  const lineOf = (row) =>
-    sentence(...others.map((other) => `${other}=${valueText(row.sweep[other])}`), row.where);
   const pointOf = (row) => ({
     x: numeric ? row.sweep[path] : positions.get(valueText(row.sweep[path])),
     y: row[key] ?? 0,
     note: sentence(row.case, row.where, rateText(row), duration(row.ms)),
   });
-  let series = [...groupBy(rows, lineOf)].map(([name, all]) => ({ name, points: all.map(pointOf) }));
+  const linesBy = (deviceOf) => {
+    const lineOf = (row) =>
+      sentence(...others.map((other) => `${other}=${valueText(row.sweep[other])}`), deviceOf(row));
+    return [...groupBy(rows, lineOf)].map(([name, all]) => ({ name, points: all.map(pointOf) }));
+  };
+  let series = linesBy((row) => row.where);
+  if (series.length > colours && rows[0].where) {
+    const ofModels = linesBy((row) => `median ${row.model}`);
+    series = ofModels.map(({ name, points }) => ({ name, points: onePerColumn(points, median) }));
+  }
   if (series.length > colours) series = envelope(series);
   for (const line of series) line.points.sort((a, b) => a.x - b.x);
   const categories = numeric ? null : [...positions.keys()];
@@ -52,13 +63,19 @@ function sweepChart({ job, path, rows }) {
 }
 
 function fastestLaunches(fastest) {
+  const severalModels = fastest.some(({ device }) => device !== fastest[0].device);
   const ties = ({ ties: all }) => [
     all.slice(0, 6).map((tie) => html("div.name", { title: tie.launch }, tie.case)),
     all.length > 6 && `and ${whole(all.length - 6)} more`,
     !all.length && "none",
   ];
-  const cells = (best) =>
-    [caseName(best), best.launch, duration(best.median_ms), whole(best.tried), ties(best)];
+  const cells = (best) => [
+    caseName({ case: best.case, where: severalModels && best.device }),
+    best.launch,
+    duration(best.median_ms),
+    whole(best.tried),
+    ties(best),
+  ];
   return listing(["Fastest launch shape", "Launch", "Kernel", "Tried", "Ties"], fastest, cells);
 }
 
@@ -66,10 +83,18 @@ function sweepsSection({ rows, fastest }) {
   const measured = rows.filter((row) => row.ms != null && row.status !== "failed");
   const plots = [...groupBy(measured, (row) => row.job)].flatMap(([job, all]) =>
     Object.keys(all[0].sweep)
-      .filter((path) => all.some((row) => valueText(row.sweep[path]) !== valueText(all[0].sweep[path])))
-      .map((path) => ({ job, path, rows: all })));
+      .filter((path) =>
+        all.some((row) => valueText(row.sweep[path]) !== valueText(all[0].sweep[path])),
+      )
+      .map((path) => ({ job, path, rows: all })),
+  );
   if (!plots.length) return null;
-  return section("sweeps", "Sweeps", charts(plots, sweepChart), fastest.length > 0 && fastestLaunches(fastest));
+  return section(
+    "sweeps",
+    "Sweeps",
+    charts(plots, sweepChart),
+    fastest.length > 0 && fastestLaunches(fastest),
+  );
 }
 
 function soakChart([title, rows]) {
@@ -79,14 +104,26 @@ function soakChart([title, rows]) {
     points: row.soak.series.map((window, i, all) => {
       const y = key === "ms" ? window.kernel_ms : (row[key] * row.ms) / window.kernel_ms;
       const failed = row.soak.difference != null && i === all.length - 1;
-      const note = sentence(row.where, `${precise(y)} ${unit}`, gpuState(window), failed && row.message);
+      const note = sentence(
+        row.where,
+        `${precise(y)} ${unit}`,
+        gpuState(window),
+        failed && row.message,
+      );
       return { x: window.seconds, y: Number.isFinite(y) ? y : null, note, failed };
     }),
   }));
+  const worst = ({ points }) => least(points.map(({ y, failed }) => (failed ? -1 : y)));
+  if (series.length > colours) series.sort((a, b) => worst(a) - worst(b));
   return chart({ title, yName: unit, xName: "seconds", series });
 }
 
 function soakSection({ rows }) {
-  const soaks = [...groupBy(rows.filter((row) => row.soak?.series.length), (row) => row.case)];
+  const soaks = [
+    ...groupBy(
+      rows.filter((row) => row.soak?.series.length),
+      (row) => row.case,
+    ),
+  ];
   return soaks.length ? section("soak", "Soak", charts(soaks, soakChart)) : null;
 }

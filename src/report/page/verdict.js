@@ -11,14 +11,24 @@ function devicesText(run) {
 function verdictBanner({ verdict, run, comparison }) {
   const took = run.ended && duration(new Date(run.ended) - new Date(run.started));
   const drivers = [...new Set(run.devices.map((device) => device.driver).filter(Boolean))];
-  return html(`header.${toneOf(verdict)}`, {},
+  return html(
+    `header.${toneOf(verdict)}`,
+    {},
     html("h1", {}, html("span.verdict", {}, verdict), " ", run.name),
     html("p.tally", {}, run.tally, run.state !== "finished" && ` (the run is ${run.state})`),
     comparison && html("p.tally", {}, `Against the baseline: ${comparison.tally}`),
     [run.message, ...run.notes].map((note) => note && html("p", {}, note)),
-    hint(sentence(minuteOf(run.created), took, devicesText(run),
-      drivers.length && `driver ${drivers.join(", ")}`, `gridrun ${run.version} (${run.commit})`)),
-    hint(run.folder));
+    hint(
+      sentence(
+        minuteOf(run.created),
+        took,
+        devicesText(run),
+        drivers.length && `driver ${drivers.join(", ")}`,
+        `gridrun ${run.version} (${run.commit})`,
+      ),
+    ),
+    hint(`Run: ${run.folder}`),
+  );
 }
 
 function healthWarnings({ telemetry }) {
@@ -29,6 +39,12 @@ function healthWarnings({ telemetry }) {
     new_ecc_corrected && ["ECC errors", counted(new_ecc_corrected, "new corrected error")],
     throttled && ["throttled", sentence(throttle_reasons?.join(", "), gpuState(telemetry))],
   ].filter(Boolean);
+}
+
+// A healthy GPU meets its power cap under load: the table marks that, and it is no news.
+function troubles(row) {
+  const onlyCapped = row.telemetry?.throttle_reasons?.every((reason) => reason === "power cap");
+  return healthWarnings(row).filter(([label]) => label !== "throttled" || !onlyCapped);
 }
 
 function gpuState({ sm_clock_mhz: clock, temperature_c: heat, power_w: power }) {
@@ -46,22 +62,29 @@ function changesSection({ rows, findings, comparison }) {
     .filter(({ row }) => row == null || !["failed", "not_run"].includes(rows[row].status))
     .map((finding) => ({ ...finding, tone: findingTone(finding) }));
   for (const row of rows) {
-    for (const [label, detail] of healthWarnings(row))
-      entries.push({ ...row, label, detail, tone: label === "throttled" ? "plain" : "warn" });
+    for (const [label, detail] of troubles(row))
+      entries.push({ ...row, label, detail, tone: "warn" });
   }
   if (!entries.length && !comparison) return null;
   const weight = ({ tone }) => ["bad", "warn", "good", "plain"].indexOf(tone);
   entries.sort((a, b) => weight(a) - weight(b));
   const cells = (entry) => [badge(entry.tone, entry.label), caseName(entry), entry.detail];
-  return section("changes", comparison ? "Changes" : "Warnings",
+  return section(
+    "changes",
+    comparison ? "Changes" : "Warnings",
     entries.length > 0 && listing(["What", "Case", "Detail"], entries, cells),
     comparison && [
       comparison.environment.map(({ what, before, now }) =>
-        html("p", {}, html("b", {}, what), ` changed: ${before ?? "none"} → ${now ?? "none"}`)),
+        html("p", {}, html("b", {}, what), ` changed: ${before ?? "none"} → ${now ?? "none"}`),
+      ),
       hint(sentence(`Baseline: ${comparison.baseline}`, comparison.speed)),
-    ]);
+    ],
+  );
 }
 
 function caseName(entry) {
-  return [html("span.name", {}, entry.case), entry.where && [" ", html("span.where", {}, entry.where)]];
+  return [
+    html("span.name", {}, entry.case),
+    entry.where && [" ", html("span.where", {}, entry.where)],
+  ];
 }
