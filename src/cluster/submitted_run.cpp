@@ -51,7 +51,7 @@ void judge_shard(const ShardEvidence& evidence, bool is_awaited, ShardStatus& st
     status.job = evidence.job->id();
     if (!evidence.job->node.empty()) status.node = evidence.job->node;
   }
-  const bool is_pending = evidence.job && evidence.job->state == "PENDING";
+  const bool is_pending = evidence.job != nullptr && evidence.job->state == "PENDING";
   if (has_work && !is_pending && (evidence.job || evidence.is_at_work)) {
     status.state = "running";
   } else if (has_work && (is_pending || (is_awaited && evidence.may_be_queued))) {
