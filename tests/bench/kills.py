@@ -58,6 +58,9 @@ class Bench:
         command = [str(self.program), "resume", str(self.out), *options]
         return subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
 
+    def journal_lines(self) -> int:
+        return sum(path.read_bytes().count(b"\n") for path in self.out.glob("journal/*.jsonl"))
+
     def journalled(self) -> list[tuple[str, str]]:
         """The case and status of every whole result line."""
         journals = (path.read_bytes() for path in self.out.glob("journal/*.jsonl"))
@@ -97,10 +100,15 @@ def all_end(pids: list[int]) -> bool:
     return True
 
 
-def kill_during_run(bench: Bench, victim: str, delay: float) -> list[int] | None:
-    """Returns the run's workers, or None if the victim was gone before the kill."""
+def kill_during_run(bench: Bench, victim: str, lines: int, delay: float) -> list[int] | None:
+    """Returns the run's workers, or None if the victim was gone before the kill.
+
+    The delay counts from a line of the journal, so that kills cover the whole run under any load.
+    """
     process = bench.start()
     workers = children_of(process.pid)
+    while bench.journal_lines() < lines and process.poll() is None:
+        time.sleep(0.0002)
     time.sleep(delay)
     if victim == "supervisor":
         process.kill()
@@ -134,29 +142,28 @@ def measure(bench: Bench, runs: int, seed: int) -> bool:
         sys.exit("the undisturbed run failed")
     span = time.monotonic() - started
     want = bench.end_state()
-    cases = len(bench.journalled())
+    cases, all_lines = len(bench.journalled()), bench.journal_lines()
 
     generator = random.Random(seed)
-    tally: Counter[tuple[str, str]] = Counter()
+    progress: dict[str, list[int]] = {victim: [] for victim in VICTIMS}
+    same: Counter[str] = Counter()
     for run in range(runs):
         victim = VICTIMS[run % 2]
-        delay = generator.uniform(0, span)
-        while (workers := kill_during_run(bench, victim, delay)) is None:
-            delay = generator.uniform(0, delay)
-        passed = sum(status == "passed" for _, status in bench.journalled())
+        lines, delay = generator.randint(0, all_lines), generator.uniform(0, span / cases)
+        while (workers := kill_during_run(bench, victim, lines, delay)) is None:
+            lines, delay = max(lines - 1, 0), delay / 2
+        progress[victim].append(sum(status == "passed" for _, status in bench.journalled()))
         problems = problems_after(bench, victim, workers, want)
         for problem in problems:
-            print(f"run {run}, {victim} killed after {delay:.4f} s: {problem}", file=sys.stderr)
-        tally[victim, "runs"] += 1
-        tally[victim, "left"] += passed < cases
-        tally[victim, "same"] += not problems
+            print(f"run {run}, {victim} killed after line {lines}: {problem}", file=sys.stderr)
+        same[victim] += not problems
 
-    print(f"| killed | runs of {cases} cases | left cases to resume | ended as if undisturbed |")
+    print(f"| killed | runs | cases of {cases} passed before `resume` | ended as if undisturbed |")
     print("|---|---|---|---|")
-    for victim in VICTIMS:
-        counts = (str(tally[victim, column]) for column in ("runs", "left", "same"))
-        print(f"| {victim} | {' | '.join(counts)} |")
-    return sum(tally[victim, "same"] for victim in VICTIMS) == runs
+    for victim, passes in progress.items():
+        spread = f"{min(passes, default=0)} to {max(passes, default=0)}"
+        print(f"| {victim} | {len(passes)} | {spread} | {same[victim]} |")
+    return same.total() == runs
 
 
 def main() -> int:
