@@ -1,11 +1,13 @@
 #include "base/parallel.hpp"
 
 #include <omp.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <thread>
+#include <vector>
 
 #include "base/host.hpp"
 #include "base/stopwatch.hpp"
@@ -19,7 +21,25 @@ unsigned& configured_threads() {
   return threads;
 }
 
+// Idle members of a team spin, which slows the few that work. But OpenMP starts and ends threads
+// whenever a team's size changes, so there are only small teams and the whole one.
+unsigned team_size(std::uint64_t tasks) {
+  return tasks <= 4 ? std::min<unsigned>(tasks, configured_threads()) : configured_threads();
+}
+
 }  // namespace
+
+void unbind_this_thread() {
+  if (omp_get_num_places() == 0) return;
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> ids(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, ids.data());
+    for (const int id : ids) CPU_SET(id, &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
+}
 
 unsigned thread_count() { return configured_threads(); }
 
@@ -33,7 +53,7 @@ void parallel_for(std::uint64_t count,
   std::uint64_t failed_index = count;
   std::exception_ptr failure;
   // Each thread starts with its own number, so that a few small tasks stay on the same cores.
-#pragma omp parallel num_threads(thread_count())
+#pragma omp parallel num_threads(team_size(count))
   for (std::uint64_t index = omp_get_thread_num(); index < count;
        index = omp_get_num_threads() + later++) {
     try {

@@ -9,6 +9,9 @@ namespace gridrun {
 // The threads that parallel_for uses: by default, all the cores that this process may use.
 unsigned thread_count();
 void set_thread_count(unsigned threads);
+// Under OMP_PROC_BIND, OpenMP ties each thread to one core, and a child process would inherit that
+// core alone. This gives the calling thread all of them back.
+void unbind_this_thread();
 
 // Runs `task(index, thread)` for each index below `count`, starting them in rising order.
 // `thread` is below thread_count(). If tasks throw, no more start, and the exception of the

@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "base/stop_signal.hpp"
 #include "base/text.hpp"
 
@@ -46,6 +47,7 @@ std::string content_of(const Descriptor& file) {
 }  // namespace
 
 Process::Process(const Command& command) {
+  unbind_this_thread();
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   // Going through high numbers lets one pair's target be another's source.
