@@ -5,6 +5,7 @@ import shutil
 import signal
 
 import pytest
+from private_slurm import Slurm, eventually, is_installed
 from support import ROOT, Gridrun, wait_until
 
 JOB = "{device: cpu, jobs: [{name: sum, op: add, shape: 100}]}"
@@ -141,6 +142,23 @@ def test_it_never_overlaps_itself_and_passes_a_signal_on(nightly, home):
         assert "INTERRUPTED" in first.communicate(timeout=60)[0]
     assert first.returncode == 128 + signal.SIGTERM
     assert nightly("my job.yaml").stdout == ""
+
+
+@pytest.mark.skipif(not is_installed(), reason="Slurm is not installed")
+def test_it_submits_and_waits_out_a_job_that_outlived_it(nightly, home):
+    fleet = ["my job.yaml", "--nodes", "n[1-2]"]
+    with Slurm() as slurm:
+        nightly.environment = slurm.environment
+        assert nightly(*fleet).stdout == ""
+        assert [row["node"] for row in page_data(home)["rows"]] == ["n1", "n2"]
+        with nightly.start(*fleet, "--", "--hold") as held:
+            try:
+                eventually(lambda: slurm("squeue", "-h", "-o%r").count("JobHeld") == 2)
+            finally:
+                held.terminate()
+            held.communicate(timeout=60)
+        assert "still running" in nightly(*fleet, code=5).stderr
+        slurm.clear()
 
 
 def test_it_overwrites_nothing_of_the_users(nightly):
