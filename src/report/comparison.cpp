@@ -49,7 +49,9 @@ Comparison::Comparison(const RunRecord& baseline, const RunRecord& run,
   std::set<const Observation*> changed;
   for (const Finding& finding : findings_) changed.insert(finding.subject);
   unchanged_ = pairs_.size() - changed.size();
-  std::ranges::stable_sort(findings_, {}, &Finding::change);
+  std::ranges::sort(findings_, {}, [&](const Finding& finding) {
+    return std::tuple(finding.change, !row_of(finding), finding.subject->row);
+  });
 }
 
 Grade Comparison::grade() const {
@@ -69,39 +71,47 @@ void Comparison::add(Change change, const Observation& subject, std::string deta
 }
 
 void Comparison::judge_result(const ResultPair& pair) {
-  const auto [before, now] = pair;
+  const Observation* const before = pair.before;
+  const Observation* const now = pair.now;
   if (!now) {
-    return add(Change::missing, *before,
-               before->place.empty() || before->uuid.empty()
-                   ? "only the baseline has it"
-                   : "only the baseline has it on " + before->uuid);
+    const bool on_one_of_several = !before->place.empty() && !before->uuid.empty();
+    add(Change::missing, *before,
+        "only the baseline has it" + (on_one_of_several ? " on " + before->uuid : ""));
+  } else if (!now->has_verdict()) {
+    add(Change::missing, *now, now->message.empty() ? "it did not run" : now->message);
+  } else if (now->status == Status::failed) {
+    const bool is_new = before == nullptr || before->status != Status::failed;
+    add(is_new ? Change::new_failure : Change::still_failing, *now,
+        fmt::format("{}: {}", now->reason, now->message));
+  } else if (!before) {
+    add(Change::new_case, *now, "the baseline has no result for it");
+  } else {
+    judge_status(*before, *now);
+    // A failure's digests are nothing to go by.
+    if (before->status != Status::failed) judge_digests(*before, *now);
   }
-  if (!now->has_verdict())
-    return add(Change::missing, *now, now->message.empty() ? "it did not run" : now->message);
-  const bool failed_before = before && before->status == Status::failed;
-  if (now->status == Status::failed) {
-    return add(failed_before ? Change::still_failing : Change::new_failure, *now,
-               fmt::format("{}: {}", now->reason, now->message));
+}
+
+void Comparison::judge_status(const Observation& before, const Observation& now) {
+  if (now.status == Status::unverified && before.status != Status::unverified) {
+    add(Change::unverified, now,
+        fmt::format("it {} before, and is not checked now", name_of(before.status)));
+  } else if (before.status == Status::failed) {
+    add(Change::fixed, now, "it failed before, with " + before.reason);
   }
-  if (!before) return add(Change::new_case, *now, "the baseline has no result for it");
-  if (now->status == Status::unverified && before->status != Status::unverified) {
-    add(Change::unverified, *now,
-        fmt::format("it {} before, and is not checked now", name_of(before->status)));
-  } else if (failed_before) {
-    add(Change::fixed, *now, "it failed before, with " + before->reason);
-  }
-  // A failure's digests are nothing to go by.
-  if (!failed_before) judge_digests(*before, *now);
 }
 
 void Comparison::judge_digests(const Observation& before, const Observation& now) {
-  if (std::string change = digest_change(before.inputs, now.inputs, "input"); !change.empty())
-    return add(Change::inputs_changed, now, std::move(change));
-  const std::string change = digest_change(before.outputs, now.outputs, "output");
-  if (change.empty()) return;
-  if (!now.exact && now.status == Status::passed)
-    return add(Change::within_tolerance, now, "other bits from the same inputs, and verified");
-  add(Change::outputs_changed, now, "from the same inputs, " + change);
+  const std::string input = digest_change(before.inputs, now.inputs, "input");
+  const std::string output = digest_change(before.outputs, now.outputs, "output");
+  if (input.empty() && output.empty()) return;
+  if (!input.empty()) {
+    add(Change::inputs_changed, now, input);
+  } else if (!now.exact && now.status == Status::passed) {
+    add(Change::within_tolerance, now, "other bits from the same inputs, and verified");
+  } else {
+    add(Change::outputs_changed, now, "from the same inputs, " + output);
+  }
 }
 
 void Comparison::judge_speed(const Observation& before, const Observation& now, double limit) {
@@ -112,10 +122,10 @@ void Comparison::judge_speed(const Observation& before, const Observation& now, 
   ++speeds_judged_;
   const std::string detail = describe_pace(before.time, now.time);
   switch (judge_pace(before.time, now.time, limit)) {
-    case Pace::slower: return add(Change::slower, now, detail);
-    case Pace::faster: return add(Change::faster, now, detail);
-    case Pace::inconclusive: return add(Change::inconclusive, now, detail + ", within the noise");
-    case Pace::same: return;
+    case Pace::slower: add(Change::slower, now, detail); break;
+    case Pace::faster: add(Change::faster, now, detail); break;
+    case Pace::inconclusive: add(Change::inconclusive, now, detail + ", within the noise"); break;
+    case Pace::same: break;
   }
 }
 

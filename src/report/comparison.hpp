@@ -67,6 +67,7 @@ class Comparison {
  private:
   void add(Change change, const Observation& subject, std::string detail);
   void judge_result(const ResultPair& pair);
+  void judge_status(const Observation& before, const Observation& now);
   void judge_digests(const Observation& before, const Observation& now);
   void judge_speed(const Observation& before, const Observation& now, double limit);
 
