@@ -1,0 +1,20 @@
+# The compilers and libraries that build gridrun, for a user without root. See docs/install.md.
+name: gridrun
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cmake >=3.25
+  - ninja
+  - pkg-config
+  - gxx_linux-64 =13
+  - cuda-version =13.0
+  - cuda-nvcc
+  - cuda-cudart-static
+  - cxxopts
+  - fmt
+  - nlohmann_json
+  - pugixml
+  - spdlog
+  - xxhash
+  - yaml-cpp

@@ -1,0 +1,113 @@
+"""Installs and unpacks gridrun away from the checkout, and uses it there."""
+
+import platform
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import ROOT, Gridrun
+
+BARE_ENVIRONMENT = {"PATH": "/usr/bin:/bin"}
+FROM_THE_SYSTEM = {"libc", "libm", "libdl", "librt", "libpthread", "libstdc++", "libgcc_s"}
+
+
+def output_of(*command, **options):
+    return subprocess.check_output(command, text=True, **options)
+
+
+@pytest.fixture(scope="module")
+def build(program):
+    if not (program.parent / "cmake_install.cmake").exists():
+        pytest.skip("the program is not in its build folder")
+    return program.parent
+
+
+@pytest.fixture(scope="module")
+def packages(build, tmp_path_factory):
+    if not shutil.which("dpkg-shlibdeps"):
+        pytest.skip("no dpkg-dev")
+    out = tmp_path_factory.mktemp("packages")
+    printed = output_of(ROOT / "scripts/package", "--from", build, "--out", out)
+    return {Path(line).suffix: Path(line) for line in printed.splitlines()}
+
+
+@pytest.fixture(scope="module")
+def installed(build, tmp_path_factory):
+    prefix = tmp_path_factory.mktemp("installed")
+    output_of("cmake", "--install", build, "--prefix", prefix)
+    return prefix
+
+
+@pytest.fixture(scope="module")
+def tarball(packages, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tarball")
+    output_of("tar", "-xf", packages[".gz"], "-C", folder)
+    (top,) = folder.iterdir()
+    return top.rename(folder / "moved, with spaces")
+
+
+@pytest.fixture(scope="module")
+def deb(packages, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deb")
+    output_of("dpkg-deb", "--extract", packages[".deb"], folder)
+    return folder / "usr"
+
+
+@pytest.fixture(params=["installed", "tarball", "deb"])
+def prefix(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_runs_the_classic_jobs_and_those_with_data(prefix, tmp_path):
+    gridrun = Gridrun(prefix / "bin/gridrun", tmp_path, BARE_ENVIRONMENT)
+    for name in ["classics.yaml", "files.yaml"]:
+        run = gridrun.json("run", prefix / "share/gridrun/jobs" / name, "--device", "cpu")
+        assert {result["status"] for result in run["results"]} == {"passed"}
+
+
+def test_nightly_finds_the_program_beside_it(prefix, tmp_path):
+    nightly = Gridrun(prefix / "bin/gridrun-nightly", tmp_path, BARE_ENVIRONMENT)
+    nightly(prefix / "share/gridrun/jobs/files.yaml", "--dir", "nights", "--device", "cpu")
+    assert "knapsack" in (tmp_path / "nights/report.html").read_text()
+
+
+def test_holds_examples_schema_completion_and_manual(prefix):
+    examples = [*ROOT.glob("jobs/**/*.*"), *ROOT.glob("data/*")]
+    sources = {
+        **{f"gridrun/{path.relative_to(ROOT)}": path for path in examples},
+        "gridrun/job.schema.json": ROOT / "scripts/packaging/job.schema.json",
+        "bash-completion/completions/gridrun": ROOT / "scripts/packaging/completion.bash",
+        "bash-completion/completions/gridrun-nightly": ROOT / "scripts/packaging/completion.bash",
+        "doc/gridrun/docs/install.md": ROOT / "docs/install.md",
+    }
+    for name, source in sources.items():
+        assert (prefix / "share" / name).read_bytes() == source.read_bytes(), name
+
+
+def test_tarball_carries_its_libraries_and_their_notices(tarball):
+    listing = output_of("ldd", tarball / "bin/gridrun", env=BARE_ENVIRONMENT)
+    assert "not found" not in listing
+    found = dict(re.findall(r"(lib\S+)\.so\S* => (.+) \(", listing))
+    carried = {name for name, path in found.items() if Path(path).is_relative_to(tarball)}
+    assert carried == set(found) - FROM_THE_SYSTEM
+    assert "libyaml-cpp" in carried
+    for name in carried:
+        assert list(tarball.glob(f"share/doc/gridrun/third-party/{name}*.txt")), name
+
+
+def test_packages_are_named_and_described(gridrun, packages):
+    version = gridrun("--version").stdout.split()[1]
+    assert packages[".gz"].name == f"gridrun-{version}-linux-{platform.machine()}.tar.gz"
+    control = output_of("dpkg-deb", "--field", packages[".deb"])
+    assert f"Version: {version}\n" in control
+    assert re.search(r"^Depends: .*libyaml-cpp", control, re.MULTILINE)
+    contents = output_of("dpkg-deb", "--contents", packages[".deb"])
+    assert {line.split()[1] for line in contents.splitlines()} == {"root/root"}
+
+
+def test_refuses_a_folder_without_a_build(tmp_path):
+    package = Gridrun(ROOT / "scripts/package", tmp_path, BARE_ENVIRONMENT)
+    assert "no finished build" in package("--from", tmp_path, code=2).stderr
+    assert "usage" in package("--out", code=2).stderr
