@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "array/uninitialised_bytes.hpp"
+#include "array/host_array.hpp"
 
 namespace gridrun {
 namespace {
@@ -33,7 +33,7 @@ struct FortranBand {
   std::uint64_t tiles_started = 0;
   std::uint64_t tiles_done = 0;
   std::exception_ptr failure;
-  UninitialisedBytes elements;
+  HostMemory elements;
 };
 
 class FortranSource : public Source {
@@ -97,7 +97,7 @@ class FortranSource : public Source {
                                .rows = rows,
                                .unread = rows * columns_,
                                .tiles = (rows + tile_rows_ - 1) / tile_rows_ * tiles_across(),
-                               .elements = UninitialisedBytes(rows * columns_ * size_)}));
+                               .elements = HostMemory(rows * columns_ * size_)}));
     }
     std::shared_ptr<FortranBand> band = *kept;
     band->unread -= std::min({band->unread, count, first + (band->rows * columns_) - flat});

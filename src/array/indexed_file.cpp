@@ -127,14 +127,14 @@ class IndexedFile : public ArrayFile {
   [[nodiscard]] SharedSource parse(Dtype dtype) const {
     const CellParser parser = cell_parser(dtype);
     const std::size_t size = size_of(dtype);
-    UninitialisedBytes elements(places_.size() * size);
+    auto elements = std::make_shared<HostArray>(dtype, Shape{places_.size()});
     rows_.for_each([&](const TextRow& row, unsigned) {
       const std::string_view value = split_row(row).value;
-      if (!parser(value, '.', &elements.bytes()[places_[row.index] * size])) {
+      if (!parser(value, '.', &elements->bytes()[places_[row.index] * size])) {
         rows_.refuse(row, cell_problem(value, '.', dtype));
       }
     });
-    return std::make_shared<ParsedSource>(std::move(elements), dtype);
+    return elements;
   }
 
   TextRows rows_;

@@ -111,8 +111,9 @@ std::optional<T> parse_unusual_number(std::string_view cell, char decimal_mark) 
 
 template <class T>
 bool parse_usual_number(std::string_view cell, char decimal_mark, T& value) {
-  if (std::is_integral_v<T> || decimal_mark == '.')
+  if (std::is_integral_v<T> || decimal_mark == '.') {
     return parse_whole_text(cell, value) == std::errc();
+  }
   std::array<char, 32> swapped;
   if (cell.size() > swapped.size()) return false;
   std::ranges::transform(cell, swapped.begin(), [](char c) {

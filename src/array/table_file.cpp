@@ -71,12 +71,13 @@ class TableFile : public ArrayFile {
         return true;
       });
     }
-    UninitialisedBytes elements(row_count_ * row_bytes);
+    auto elements =
+        std::make_shared<HostArray>(dtype, Shape{row_count_, row_bytes / size_of(dtype)});
     rows_.for_each([&](const TextRow& row, unsigned) {
       if (row.index < first) return;
-      parse_row(row, dtype, parser, &elements.bytes()[(row.index - first) * row_bytes]);
+      parse_row(row, dtype, parser, &elements->bytes()[(row.index - first) * row_bytes]);
     });
-    return std::make_shared<ParsedSource>(std::move(elements), dtype);
+    return elements;
   }
 
   [[gnu::flatten]] void parse_row(const TextRow& row, Dtype dtype, CellParser parser,

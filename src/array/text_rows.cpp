@@ -85,9 +85,9 @@ bool scan_block(std::string_view text, TextRow row, const Visit& visit) {
   return true;
 }
 
-UninitialisedBytes read_on_all_cores(const InputFile& file) {
+HostMemory read_on_all_cores(const InputFile& file) {
   constexpr std::uint64_t chunk = 2 << 20;
-  UninitialisedBytes content(file.size());
+  HostMemory content(file.size());
   parallel_for((file.size() + chunk - 1) / chunk, [&](std::uint64_t index, unsigned) {
     const std::uint64_t offset = index * chunk;
     file.read_at(offset, content.bytes().subspan(offset, std::min(chunk, file.size() - offset)));

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "array/uninitialised_bytes.hpp"
+#include "array/host_array.hpp"
 #include "base/file.hpp"
 
 namespace gridrun {
@@ -49,7 +49,7 @@ class TextRows {
   void number_blocks();
 
   Path path_;
-  UninitialisedBytes content_;
+  HostMemory content_;
   std::vector<Block> blocks_;
   std::uint64_t count_ = 0;
   std::uint64_t blank_lines_ = 0;

@@ -156,7 +156,7 @@ class Evaluation {
     if (op == power) {
       Int128 result = 1;
       for (; right > 0; right >>= 1) {
-        if (right % 2 == 1) result = checked_product(result, left);
+        if (right % 2 == 1) result = checked_product(left, result);
         if (right > 1) left = checked_product(left, left);
       }
       return Number(result);

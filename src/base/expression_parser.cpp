@@ -233,7 +233,8 @@ class ExpressionParser {
       const char c = rest_[length];
       const bool exponent_sign = (c == '+' || c == '-') && length > 0 && !rest_.starts_with("0x") &&
                                  (rest_[length - 1] == 'e' || rest_[length - 1] == 'E');
-      if (!is_name_character(c) && !(numeric && (c == '.' || exponent_sign))) break;
+      const bool belongs = is_name_character(c) || (numeric && (c == '.' || exponent_sign));
+      if (!belongs) break;
     }
     const std::string_view word = rest_.substr(0, length);
     rest_.remove_prefix(length);

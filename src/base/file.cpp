@@ -98,8 +98,9 @@ void remove_temporaries(const Path& folder, std::string_view owner) {
   for (std::filesystem::recursive_directory_iterator at(folder, ignored), end; at != end;
        at.increment(ignored)) {
     const Path& path = at->path();
-    if (path.extension() == ".partial" && path.filename().native().starts_with(prefix))
+    if (path.extension() == ".partial" && path.filename().native().starts_with(prefix)) {
       unlink(path.c_str());
+    }
   }
 }
 
@@ -135,7 +136,7 @@ void write_all(const Descriptor& descriptor, std::string_view text, const Path& 
 }
 
 std::string random_token() {
-  thread_local std::mt19937 generator(std::random_device{}());
+  static thread_local std::mt19937 generator(std::random_device{}());
   return fmt::format("{:08x}", generator());
 }
 

@@ -24,7 +24,8 @@ inline Json parse_record(std::string_view text, int kept_depth = 100) {
     return depth <= kept_depth;
   };
   Json record = Json::parse(text, keep, false);
-  return too_deep ? Json() : record;
+  if (too_deep) record = nullptr;
+  return record;
 }
 
 inline void to_json(Json& json, const Dim3& size) { json = {size.x, size.y, size.z}; }

@@ -47,8 +47,8 @@ void set_thread_count(unsigned threads) { configured_threads() = std::max(1U, th
 
 void parallel_for(std::uint64_t count,
                   const std::function<void(std::uint64_t index, unsigned thread)>& task) {
-  if (count == 1) return task(0, 0);
-  if (count == 0) return;
+  if (count == 1) task(0, 0);
+  if (count <= 1) return;
   std::atomic<std::uint64_t> later = 0;
   std::uint64_t failed_index = count;
   std::exception_ptr failure;

@@ -74,10 +74,12 @@ void fill_blocks(const Philox philox, std::uint64_t block, std::span<std::uint32
 void Philox::fill(std::uint64_t first_block, std::span<std::uint32_t> words) const {
 #ifdef __x86_64__
   if (simd_level() == SimdLevel::avx512) {
-    return run_with_avx512([&] { fill_blocks<EightLanes>(*this, first_block, words); });
+    run_with_avx512([&] { fill_blocks<EightLanes>(*this, first_block, words); });
+    return;
   }
   if (simd_level() == SimdLevel::avx2) {
-    return run_with_avx2([&] { fill_blocks<FourLanes>(*this, first_block, words); });
+    run_with_avx2([&] { fill_blocks<FourLanes>(*this, first_block, words); });
+    return;
   }
 #endif
   fill_blocks<OneLane>(*this, first_block, words);

@@ -41,7 +41,7 @@ std::string escape_controls(std::string_view text, bool keep_line_ends) {
       result += fmt::format("\\u{:04x}", next);
       ++i;
     } else if ((byte < 0x20 || byte == 0x7f) &&
-               !(keep_line_ends && (byte == '\n' || byte == '\t'))) {
+               (!keep_line_ends || (byte != '\n' && byte != '\t'))) {
       result += fmt::format("\\x{:02x}", byte);
     } else {
       result += text[i];

@@ -25,9 +25,10 @@ int check_job_file(const Invocation& invocation) {
         most = {std::max(most.device_bytes, needs.device_bytes),
                 std::max(most.host_bytes, needs.host_bytes)};
         if (!invocation.wants_json()) {
-          return table.add({plan.id(index), spec.op, std::string(name_of(spec.dtype)),
-                            format_shape(listed_shape(spec)), format_bytes(needs.device_bytes),
-                            format_bytes(needs.host_bytes), format_bytes(needs.disk_bytes)});
+          table.add({plan.id(index), spec.op, std::string(name_of(spec.dtype)),
+                     format_shape(listed_shape(spec)), format_bytes(needs.device_bytes),
+                     format_bytes(needs.host_bytes), format_bytes(needs.disk_bytes)});
+          return;
         }
         fmt::format_to(
             std::back_inserter(json_cases),
@@ -37,8 +38,9 @@ int check_job_file(const Invocation& invocation) {
             name_of(spec.dtype), format_shape(listed_shape(spec)), needs.device_bytes,
             needs.host_bytes, needs.disk_bytes);
       });
-  if (!survey.compile_errors.empty())
+  if (!survey.compile_errors.empty()) {
     throw BadInput(fmt::format("{}", fmt::join(survey.compile_errors, "\n")));
+  }
 
   if (invocation.wants_json()) {
     print(

@@ -53,16 +53,19 @@ void check_option_words(const Subcommand& subcommand, std::span<const Option> op
     const std::string_view value = options[known - spellings.begin()].value;
     if (value.empty() && name != words[i]) refuse_usage(subcommand, name + " takes no value");
     if (value.empty() || name != words[i]) continue;
-    if (++i == words.size() || std::ranges::count(spellings, words[i]) > 0)
+    ++i;
+    if (i == words.size() || std::ranges::count(spellings, words[i]) > 0) {
       refuse_usage(subcommand, fmt::format("{} needs a {}", name, value));
+    }
   }
 }
 
 void check_operand_count(const Subcommand& subcommand, const std::vector<std::string>& given) {
   const std::size_t wanted =
       subcommand.operands.empty() ? 0 : split(subcommand.operands, ' ').size();
-  if (given.size() < wanted)
+  if (given.size() < wanted) {
     refuse_usage(subcommand, fmt::format("{} needs {}", subcommand.name, subcommand.operands));
+  }
   if (given.size() > wanted && !subcommand.operands.ends_with("...")) {
     refuse_usage(subcommand,
                  fmt::format("unexpected argument '{}'", shortened(given[wanted], 100)));
@@ -101,8 +104,9 @@ Invocation parse_invocation(const Subcommand& subcommand,
   const cxxopts::ParseResult parsed = parser.parse(static_cast<int>(words.size()), words.data());
 
   Invocation invocation{arguments, parsed.unmatched()};
-  for (const cxxopts::KeyValue& given : parsed.arguments())
+  for (const cxxopts::KeyValue& given : parsed.arguments()) {
     invocation.options[given.key()].push_back(given.value());
+  }
   if (dashes != arguments.end()) {
     auto& rest = subcommand.after_dashes.empty() ? invocation.operands : invocation.passed_through;
     rest.insert(rest.end(), dashes + 1, arguments.end());

@@ -23,8 +23,9 @@ int compare_runs(const Invocation& invocation) {
     print(comparison.text());
   }
   // Passing in silence would be taken for "still fast".
-  if (comparison.judged_no_speed() && exit_code == exit_ok)
+  if (comparison.judged_no_speed() && exit_code == exit_ok) {
     print_problem("--slower had nothing to go by: " + comparison.speed_coverage());
+  }
   return exit_code;
 }
 

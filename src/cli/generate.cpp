@@ -22,8 +22,9 @@ int generate_inputs(const Invocation& invocation) {
   Plan plan = plan_from(invocation);
   std::uint64_t disk_bytes = 0;
   plan.validate(plan.all_indices(), [&](std::size_t, const Case& spec) {
-    for (const Buffer& buffer : spec.buffers)
+    for (const Buffer& buffer : spec.buffers) {
       disk_bytes = saturating_add(disk_bytes, buffer.is_input() ? buffer.bytes() : 0);
+    }
   });
   require_disk_space(*out, disk_bytes);
   make_folders(*out);

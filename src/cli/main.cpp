@@ -40,10 +40,12 @@ std::string format_overview() {
 // The processes that gridrun starts for itself.
 bool run_internal(const std::vector<std::string>& arguments) {
   const std::string& name = arguments[1];
-  if (name == "worker" && arguments.size() == 4)
+  if (name == "worker" && arguments.size() == 4) {
     run_worker(std::stoi(arguments[2]), parse_device_choice(arguments[3]));
-  if (name == "tether" && arguments.size() > 3)
+  }
+  if (name == "tether" && arguments.size() > 3) {
     run_tether({arguments.begin() + 2, arguments.end()});
+  }
   if (name != "launch-once" || arguments.size() != 5) return false;
   launch_once(arguments[2], std::stoul(arguments[3]), std::stoi(arguments[4]));
   return true;
@@ -51,8 +53,9 @@ bool run_internal(const std::vector<std::string>& arguments) {
 
 int dispatch(std::vector<std::string> arguments, bool wants_json) {
   if (arguments.size() > 2 && arguments[1] == "--json") std::swap(arguments[1], arguments[2]);
-  if (arguments.size() > 2 && arguments[1] == "help")
+  if (arguments.size() > 2 && arguments[1] == "help") {
     arguments = {arguments[0], arguments[2], "--help"};
+  }
   if (arguments.size() < 2) throw BadInput("no command given\n\n" + format_overview());
   const std::string& name = arguments[1];
   if (name == "--help" || name == "-h" || name == "help") {

@@ -29,8 +29,10 @@ Path report_destination(const ReportFile& file, const Invocation& invocation) {
     if (invocation.wants_json()) refuse("--json has standard output already");
     return file.name;
   }
-  if (!Path(file.name).has_filename() || (fs::exists(file.name) && !fs::is_regular_file(file.name)))
+  if (!Path(file.name).has_filename() ||
+      (fs::exists(file.name) && !fs::is_regular_file(file.name))) {
     refuse("it needs a file's name, or - for standard output");
+  }
   Path path = fs::weakly_canonical(fs::absolute(file.name));
   for (Path part = path; part.has_relative_path(); part = part.parent_path()) {
     constexpr std::array record = {"jobs.yaml", "run.json", "results.jsonl", "run.log",
@@ -51,8 +53,9 @@ std::vector<ReportFile> report_files(const Invocation& invocation) {
     if (!name) continue;
     file.name = *name;
     file.path = report_destination(file, invocation);
-    if (std::ranges::count(files, file.path, &ReportFile::path) > 0)
+    if (std::ranges::count(files, file.path, &ReportFile::path) > 0) {
       throw BadInput(fmt::format("two reports would both go to '{}'", file.name));
+    }
     files.push_back(std::move(file));
   }
   if (files.empty()) throw BadInput("report needs --html FILE, --junit FILE or --csv FILE");

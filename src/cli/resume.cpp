@@ -6,8 +6,9 @@ namespace gridrun {
 namespace {
 
 int resume_here(const Invocation& invocation, const RunFolder& folder) {
-  if (!invocation.passed_through.empty())
+  if (!invocation.passed_through.empty()) {
     throw BadInput("the options after -- are for sbatch, and this run was not submitted to Slurm");
+  }
   RunRecord record(folder);
   for (const Attempt& attempt : record.attempts()) {
     if (!attempt.is_running_here()) continue;

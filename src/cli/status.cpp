@@ -9,8 +9,9 @@ int show_local_status(const Invocation& invocation, const RunFolder& folder) {
   for (double pause = 0.1;; pause = std::min(pause * 1.3, 5.0)) {
     const RunRecord record(folder);
     const int exit_code = exit_code_of(record);
-    if (exit_code != exit_still_running || !invocation.has("wait"))
+    if (exit_code != exit_still_running || !invocation.has("wait")) {
       return print_run(invocation, record, exit_code);
+    }
     std::this_thread::sleep_for(std::chrono::duration<double>(pause));
   }
 }

@@ -13,8 +13,9 @@ namespace {
 void read_placement(const Invocation& invocation, Manifest& manifest) {
   const std::optional<std::string> shards = invocation.value("shards");
   const std::optional<std::string> nodes = invocation.value("nodes");
-  if (shards && nodes)
+  if (shards && nodes) {
     throw BadInput("--shards splits a run and --nodes repeats it on each node: give one of them");
+  }
   DeviceChoice& device = manifest.device;
   if (device.kind == DeviceChoice::Kind::automatic) device.kind = DeviceChoice::Kind::gpu;
   if (nodes) {
@@ -77,8 +78,9 @@ int print_dry_run(const Invocation& invocation, const SubmittedRun& run, const O
 }
 
 int submit_job_file(const Invocation& invocation) {
-  if (invocation.has("dry-run") && invocation.has("wait"))
+  if (invocation.has("dry-run") && invocation.has("wait")) {
     throw BadInput("--dry-run submits nothing, so there is nothing to --wait for");
+  }
   Plan plan = plan_from(invocation);
   Manifest manifest = manifest_from(invocation, plan.file().device);
   read_placement(invocation, manifest);
@@ -90,15 +92,17 @@ int submit_job_file(const Invocation& invocation) {
   Workload workload(plan.size(), manifest.device.kind != DeviceChoice::Kind::cpu);
   const Survey survey = survey_cases(plan, plan.all_indices(), manifest.device,
                                      std::bind_front(&Workload::add, &workload));
-  if (!survey.compile_errors.empty())
+  if (!survey.compile_errors.empty()) {
     throw BadInput(fmt::format("{}", fmt::join(survey.compile_errors, "\n")));
+  }
   const std::size_t copies = std::max<std::size_t>(manifest.nodes.size(), 1);
   require_disk_space(out.value_or("runs"), saturating_multiply(survey.disk_bytes, copies));
   const ClusterLimits limits = ask_cluster_limits(order.options.value("clusters"));
   require_known_nodes(manifest.nodes, limits);
 
-  if (manifest.nodes.empty())
+  if (manifest.nodes.empty()) {
     manifest.shard_of_case = balance_shards(workload.seconds(), manifest.shards);
+  }
   manifest.cluster = ClusterRequest{random_token(), workload.needs(!survey.nvcc.empty()),
                                     order.options, deadline_seconds}
                          .json();

@@ -47,9 +47,10 @@ std::string format_shard_table(const SubmittedRun& run) {
       continue;
     }
     std::string note = shortened(split(status.note, '\n').front(), 200);
-    if (const auto found = gpus.find(status.shard); found != gpus.end())
+    if (const auto found = gpus.find(status.shard); found != gpus.end()) {
       note +=
           fmt::format("{}failed on {}", note.empty() ? "" : "; ", fmt::join(found->second, " "));
+    }
     table.add({std::to_string(status.shard), status.job, status.node, status.state,
                fmt::format("{}/{}", counts.total() - counts.not_run, counts.total()),
                counts.failed > 0 ? std::to_string(counts.failed) : "", note});
@@ -74,8 +75,9 @@ std::string format_live_run(const SubmittedRun& run) {
   std::string text;
   std::size_t failures = 0;
   record.for_each_result([&](const Result& result) {
-    if (result.status == Status::failed && ++failures <= most_early_failures)
+    if (result.status == Status::failed && ++failures <= most_early_failures) {
       text += format_failure(record.folder(), result.json()) + "\n";
+    }
   });
   return text + fmt::format("{}\nrun: {} ({})\n", format_shard_progress(run),
                             printable(record.folder().path.native()), record.state());
@@ -98,8 +100,9 @@ Json shard_states(const SubmittedRun& run) {
 }
 
 void pause_unless_stopped(double seconds) {
-  for (const Stopwatch paused; paused.seconds() < seconds && stop_signal() == 0;)
+  for (const Stopwatch paused; paused.seconds() < seconds && stop_signal() == 0;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
 }
 
 void wait_for_end(SubmittedRun& run) {
@@ -107,8 +110,9 @@ void wait_for_end(SubmittedRun& run) {
   std::string shown;
   Stopwatch since_answer;
   for (double pause = 0.5; run.is_live(); pause = std::min(pause * 1.3, longest_poll_seconds)) {
-    if (const std::string progress = format_shard_progress(run); progress != shown)
+    if (const std::string progress = format_shard_progress(run); progress != shown) {
       print_problem(shown = progress);
+    }
     pause_unless_stopped(pause);
     if (stop_signal() != 0) return;
     try {
@@ -151,10 +155,12 @@ int print_submitted_run(const Invocation& invocation, const SubmittedRun& run, i
     return exit_code;
   }
   print_run(invocation, run.record(), exit_code);
-  if (const std::string message = text_at(run.record().summary(), "/message"); !message.empty())
+  if (const std::string message = text_at(run.record().summary(), "/message"); !message.empty()) {
     print(printable_lines(message) + "\n");
-  if (run.record().counts().not_run > 0)
+  }
+  if (run.record().counts().not_run > 0) {
     print(fmt::format("to finish it: gridrun resume {}\n", folder_word(run)));
+  }
   return exit_code;
 }
 
@@ -165,8 +171,9 @@ int follow_run(const Invocation& invocation, SubmittedRun& run, const Json& extr
     if (invocation.has("wait")) wait_for_end(run);
   } catch (const MachineFailure& failure) {
     print_problem(fmt::format("{}\nthis is what the journals alone show", failure.what()));
-    if (run.is_live())
+    if (run.is_live()) {
       return print_submitted_run(invocation, run, exit_machine_failed, {{"error", failure.what()}});
+    }
   }
   if (run.is_live() && stop_signal() != 0) {
     print_problem("the jobs go on; to stop them: gridrun cancel " + folder_word(run));
@@ -202,8 +209,9 @@ int submit_visibly(const Invocation& invocation, SubmittedRun& run, const Order&
     return follow_run(invocation, run, document);
   }
   if (invocation.wants_json()) {
-    if (!receipt.refusals.empty())
+    if (!receipt.refusals.empty()) {
       document["error"] = fmt::format("{}", fmt::join(receipt.refusals, "\n"));
+    }
     document["exit_code"] = exit_code;
     print_json(document);
   } else if (!receipt.jobs.empty()) {

@@ -51,8 +51,9 @@ ShardOutcome attempt_shard(const RunFolder& folder, AttemptOptions options, Task
   const Counts counts = record.counts_by_shard()[end.shard];
   const bool stopped_at_failure = folder.manifest.fail_fast && counts.failed > 0;
   if (outcome.signal != 0) return {counts, 128 + outcome.signal};
-  if (!outcome.error.empty() || (counts.not_run > 0 && !stopped_at_failure))
+  if (!outcome.error.empty() || (counts.not_run > 0 && !stopped_at_failure)) {
     return {counts, exit_machine_failed};
+  }
   return {counts, counts.failed > 0 ? exit_case_failed : exit_ok};
 }
 
@@ -93,14 +94,16 @@ int work_on_shard(const Invocation& invocation, const RunFolder& folder, unsigne
 
 int work_on_run(const Invocation& invocation) {
   const std::optional<std::string> shard = invocation.value("shard");
-  if (shard.has_value() == invocation.has("merge"))
+  if (shard.has_value() == invocation.has("merge")) {
     throw BadInput("work needs either --shard I/N or --merge");
+  }
   // The warning of a short time limit may come while kernels still compile.
   catch_stop_signals();
   const RunFolder folder = open_run_folder(invocation.operands[0]);
   if (shard) return work_on_shard(invocation, folder, chosen_shard(*shard, folder.manifest));
-  if (!folder.manifest.is_submitted())
+  if (!folder.manifest.is_submitted()) {
     throw BadInput("--merge is for runs made by 'gridrun submit'");
+  }
   SubmittedRun run(folder);
   merge_after_jobs(run, invocation.value("submission").value_or(""));
   return print_submitted_run(invocation, run, exit_code_of(run));

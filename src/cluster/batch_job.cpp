@@ -109,8 +109,9 @@ void place_on_node(const Manifest& manifest, const std::string& name, const Clus
     ask_for_resources(manifest, gpus_for(manifest.device), {}, options);
     return;
   }
-  if (std::ranges::count(usual_nodes, name, &ClusterNode::name) == 0)
+  if (std::ranges::count(usual_nodes, name, &ClusterNode::name) == 0) {
     options.set({"partition", node->partition});
+  }
   ask_for_resources(manifest, each_gpu ? std::max(node->gpus, 1U) : gpus_for(manifest.device),
                     {&*node, 1}, options);
 }
@@ -208,8 +209,9 @@ std::vector<RunJob> jobs_of_run(const Manifest& manifest, const std::vector<Queu
     const std::string_view stem = split(std::string_view(entry.script).substr(at), '.').front();
     std::optional<unsigned> shard = whole_number(split(stem, '-').back());
     if (shard) *shard += entry.task.value_or(0);
-    if (!shard || *shard < manifest.shards)
+    if (!shard || *shard < manifest.shards) {
       jobs.push_back({entry, shard, stem.ends_with("-deadline")});
+    }
   }
   return jobs;
 }

@@ -33,17 +33,19 @@ void read_submission(const Attempt& attempt, History& history) {
   const Json& start = attempt.events.front();
   const std::size_t number = history.submissions.size();
   history.submissions.push_back({start.at("id"), start.at("shards"), attempt.is_running()});
-  if (start.at("user") == getuid() && !start.at("deadline").is_null())
+  if (start.at("user") == getuid() && !start.at("deadline").is_null()) {
     history.submissions.back().deadline = start["deadline"].get<std::time_t>();
+  }
   history.users.insert(start.at("user").get<unsigned>());
   for (const unsigned shard : start.at("shards")) shard_in(history, shard, attempt) = {number};
   for (const Json& event : attempt.events) {
     if (event.at("kind") == "accepted") read_job(attempt, event, history);
     if (event.at("kind") == "no_merge_job") history.submissions.back().lacks_merge_job = true;
     if (event.at("kind") != "refused") continue;
-    for (const unsigned shard : event.at("shards"))
+    for (const unsigned shard : event.at("shards")) {
       shard_in(history, shard, attempt) = {
           .submission = number, .is_over = true, .note = event.at("why")};
+    }
   }
 }
 
@@ -63,12 +65,14 @@ void read_task_news(const Attempt& attempt, History& history) {
   }
   for (const Json& event : attempt.events) {
     const std::string kind = event.value("kind", "");
-    if (kind == "task_over")
+    if (kind == "task_over") {
       note_task(event.at("shard"), event.at("submission"), true, event.at("why"));
+    }
     if (kind != "cancel") continue;
     const std::vector<std::string> ids = event.at("submissions");
-    for (Submission& submission : history.submissions)
+    for (Submission& submission : history.submissions) {
       submission.is_cancelled |= std::ranges::count(ids, submission.id) > 0;
+    }
   }
 }
 
@@ -86,8 +90,9 @@ ClusterRequest ClusterRequest::of(const Manifest& manifest) {
   const Json& cluster = manifest.cluster;
   const std::string id = cluster.at("run_id");
   // It becomes part of a path.
-  if (id.find_first_not_of("0123456789abcdef") != std::string::npos)
+  if (id.find_first_not_of("0123456789abcdef") != std::string::npos) {
     refuse_damaged("journal/manifest.json", "its run_id is not hexadecimal");
+  }
   return {id,
           {cluster.at("cpus"), cluster.at("memory_mib")},
           recorded_options(cluster),
@@ -101,8 +106,9 @@ History::History(const RunRecord& record)
       cluster(options.value("clusters")) {
   // Two passes, since the clocks that order the journals are those of different hosts.
   for (const Attempt& attempt : record.attempts()) {
-    if (!attempt.events.empty() && attempt.events.front().value("kind", "") == "submission")
+    if (!attempt.events.empty() && attempt.events.front().value("kind", "") == "submission") {
       read_submission(attempt, *this);
+    }
   }
   for (const Attempt& attempt : record.attempts()) read_task_news(attempt, *this);
 }

@@ -24,11 +24,13 @@ std::vector<std::string> expand_ranges(std::string_view ranges) {
     const std::vector<std::string_view> ends = split(range, '-');
     const std::optional<unsigned> first = whole_number(ends.front());
     const std::optional<unsigned> last = whole_number(ends.back());
-    if (ends.size() > 2 || !first || !last || *first > *last)
+    if (ends.size() > 2 || !first || !last || *first > *last) {
       throw BadInput(fmt::format("'{}' is not a number or a rising range", shortened(range, 60)));
+    }
     require_few_hosts(numbers.size() + *last - *first + 1);
-    for (std::uint64_t number = *first; number <= *last; ++number)
+    for (std::uint64_t number = *first; number <= *last; ++number) {
       numbers.push_back(fmt::format("{:0{}}", number, ends.front().size()));
+    }
   }
   return numbers;
 }

@@ -58,8 +58,9 @@ std::vector<SlurmOption> options_in_word(const std::string& word) {
       break;
     }
     options.push_back({long_name_of(word[at], short_flags), std::nullopt});
-    if (options.back().name.empty())
+    if (options.back().name.empty()) {
       throw BadInput(fmt::format("sbatch has no option '-{}'", word[at]));
+    }
   }
   return options;
 }
@@ -87,8 +88,9 @@ SbatchOptions SbatchOptions::parse(std::span<const std::string> typed) {
 
 void SbatchOptions::set(const SlurmOption& option) {
   // sbatch would take the next option for its value.
-  if (!option.value && needs_value(option.name))
+  if (!option.value && needs_value(option.name)) {
     throw BadInput(fmt::format("sbatch's --{} needs a value", option.name));
+  }
   remove(option.name);
   options_.push_back(option);
 }
@@ -134,15 +136,18 @@ void SbatchOptions::refuse_reserved(bool is_fleet) const {
   };
   refuse("wrap", "gridrun writes the script");
   refuse("wait", "its exit code is no verdict; give gridrun its own --wait, before the --");
-  for (const std::string_view name : {"test-only", "quiet", "help", "usage", "version"})
+  for (const std::string_view name : {"test-only", "quiet", "help", "usage", "version"}) {
     refuse(name, "gridrun needs the job's id; --dry-run shows what it would submit");
+  }
   const std::string array = value("array");
-  if (!array.starts_with('%') || !whole_number(array.substr(1)))
+  if (!array.starts_with('%') || !whole_number(array.substr(1))) {
     refuse("array",
            "--shards sizes the array; only a limit on running tasks, such as %4, is taken");
+  }
   if (!is_fleet) return;
-  for (const std::string_view name : {"array", "nodelist", "nodefile", "nodes"})
+  for (const std::string_view name : {"array", "nodelist", "nodefile", "nodes"}) {
     refuse(name, "gridrun's --nodes gives each node a job of its own");
+  }
 }
 
 }  // namespace gridrun

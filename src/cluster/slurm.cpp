@@ -58,8 +58,9 @@ std::vector<std::string> client_environment(std::vector<std::string> environment
 
 std::string call_slurm(std::vector<std::string> arguments) {
   const std::string client = arguments.at(0);
-  if (!find_program(client))
+  if (!find_program(client)) {
     throw MachineFailure(fmt::format("Slurm's '{}' is not in PATH on this machine", client));
+  }
   const Captured answer = capture({.arguments = std::move(arguments),
                                    .environment = client_environment(current_environment())});
   if (answer.status == 0) return answer.output;
@@ -128,8 +129,9 @@ ClusterLimits ask_cluster_limits(const std::string& cluster) {
   try {
     const std::string config = call_slurm(on_cluster(cluster, {"scontrol", "show", "config"}));
     limits.array_size = whole_number(word_after(config, "MaxArraySize")).value_or(1001);
-    if (const auto tasks = whole_number(word_after(config, "max_array_tasks")))
+    if (const auto tasks = whole_number(word_after(config, "max_array_tasks"))) {
       limits.array_size = std::min(limits.array_size, *tasks);
+    }
     limits.nodes = parse_nodes(call_slurm(on_cluster(
         cluster, {"sinfo", "--all", "--noheader", "--Node", "--format=%N|%P|%c|%m|%G"})));
   } catch (const MachineFailure&) {

@@ -52,8 +52,9 @@ class Submitter {
     job.write_script();
     const JobId id = parse_job_id(call_slurm(job.command()));
     // Of several clusters Slurm picks one, and a dependency cannot reach into another.
-    if (job.options.has("clusters"))
+    if (job.options.has("clusters")) {
       cluster_ = id.cluster.empty() ? job.options.value("clusters") : id.cluster;
+    }
     return id.number;
   }
 
@@ -143,8 +144,9 @@ Order order_for_missing(SubmittedRun& run, bool rerun_failed) {
   for (const ShardStatus& status : run.shards()) {
     if (status.is_live()) continue;
     bool has_work = status.counts.not_run > 0;
-    for (unsigned slot = 0; slot < record.slots(status.shard) && !has_work; ++slot)
+    for (unsigned slot = 0; slot < record.slots(status.shard) && !has_work; ++slot) {
       has_work = !pending_tasks(record, status.shard, slot, rerun_failed).empty();
+    }
     if (has_work) order.shards.push_back(status.shard);
   }
   if (rerun_failed) {
@@ -161,8 +163,9 @@ std::set<std::string> cancel_run(SubmittedRun& run) {
   run.ask_slurm();
   std::set<std::string> cancelled = job_numbers(run, any_job);
   // First, so that no task requeues itself.
-  if (run.is_live())
+  if (run.is_live()) {
     record_events(run.record().folder(), std::array{cancel_event(run.history().submissions)});
+  }
   const Stopwatch waited;
   for (double pause = 0.2;; pause = std::min(pause * 1.5, 5.0)) {
     const std::set<std::string> left = job_numbers(run, any_job);

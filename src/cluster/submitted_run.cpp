@@ -26,8 +26,9 @@ std::map<Path, std::uint64_t> measure_journals(const RunFolder& run) {
   std::map<Path, std::uint64_t> sizes;
   std::error_code ignored;
   for (const Path& file : std::filesystem::directory_iterator(run.journal_folder(), ignored)) {
-    if (file.extension() == ".jsonl" && !file.filename().native().starts_with('.'))
+    if (file.extension() == ".jsonl" && !file.filename().native().starts_with('.')) {
       sizes[file] = InputFile(file).size();
+    }
   }
   return sizes;
 }

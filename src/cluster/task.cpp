@@ -32,8 +32,9 @@ enum class Interruption : std::uint8_t { cancelled, requeued_by_slurm, out_of_ti
 // TERM is the same for all three, and requeueing a cancelled job would revive it.
 Interruption cause_of(int signal, const std::string& job) {
   const std::string facts = call_slurm({"scontrol", "show", "job", job});
-  if (whole_number(word_after(facts, " Restarts=")).value_or(0) > restarts_so_far())
+  if (whole_number(word_after(facts, " Restarts=")).value_or(0) > restarts_so_far()) {
     return Interruption::requeued_by_slurm;
+  }
   const std::string_view preempted = word_after(facts, " PreemptTime=");
   const bool was_warned = signal == SIGUSR1 && word_after(facts, " JobState=") == "RUNNING";
   return was_warned || word_after(facts, " Reason=") == "TimeLimit" ||
@@ -51,8 +52,9 @@ std::optional<std::string> requeue_or_say_why(const SubmittedRun& run, const Tas
     if (cause == Interruption::requeued_by_slurm) return std::nullopt;
     if (cause == Interruption::cancelled) return "cancelled";
     if (!end.made_progress) return "not requeued: it finished no case in the time that it had";
-    if (restarts_so_far() >= most_restarts)
+    if (restarts_so_far() >= most_restarts) {
       return fmt::format("not requeued: it has been restarted {} times", restarts_so_far());
+    }
     // The requeue sends TERM, which must not end scontrol before it has its answer.
     ignore_stop_signals();
     call_slurm({"scontrol", "requeue", job});
@@ -106,8 +108,9 @@ std::string conclude_task(const RunFolder& folder, const TaskEnd& end) {
     run.reload();
   }
   // Whoever cancelled this task may have cancelled the merge job, and tasks that never started.
-  if (!why.empty() && run.is_live() && has_slurm_answered(run))
+  if (!why.empty() && run.is_live() && has_slurm_answered(run)) {
     run.disregard_ending_jobs(end.shard);
+  }
   if (!merge_job_will_follow(run, end)) run.merge();
   return why;
 }

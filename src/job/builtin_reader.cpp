@@ -47,8 +47,9 @@ void add_builtin_output(CaseReader& reader, std::string_view name, Dtype dtype,
     reader.diagnostics.attempt([&] {
       check_keys(*expect, "a built-in's expect", words("digest"), reader.diagnostics);
       if (expect->entries.empty()) throw JobError(*expect, "this expects nothing; give a digest");
-      if (const Node* const digest = expect->find("digest"))
+      if (const Node* const digest = expect->find("digest")) {
         files.pinned_digest = read_digest(*digest);
+      }
     });
   }
   reader.spec.buffers.push_back(
@@ -78,9 +79,10 @@ Problem read_problem(CaseReader& reader, const BuiltinOp& op, Dtype dtype, const
   Problem problem{dtype};
   if (op.param.empty()) return problem;
   const std::optional<Number> value = reader.params.find(op.param);
-  if (!value)
+  if (!value) {
     throw JobError(place, fmt::format("{0} needs the param '{1}', as in params: {{{1}: 3}}",
                                       op.name, op.param));
+  }
   problem.value_bits =
       located(*entry_of(reader, "params", op.param), [&] { return element_bits(dtype, *value); });
   return problem;
@@ -160,8 +162,9 @@ void read_builtin_case(CaseReader& reader, const Node& op_node) {
   const bool has_dtype = diagnostics.attempt([&] { spec.dtype = job_dtype(reader, entries); });
   const Dtype storage = stored_as(spec.dtype);
   Problem problem;
-  if (has_dtype)
+  if (has_dtype) {
     diagnostics.attempt([&] { problem = read_problem(reader, op, spec.dtype, op_node); });
+  }
 
   const Node* const shape = reader.job.find("shape");
   std::vector<Shape> shapes;
@@ -173,8 +176,9 @@ void read_builtin_case(CaseReader& reader, const Node& op_node) {
     });
   }
   const auto shape_at = [&](std::size_t i) { return shapes.empty() ? nullptr : &shapes[i]; };
-  for (std::size_t i = 0; i < entries.size() && has_dtype; ++i)
+  for (std::size_t i = 0; i < entries.size() && has_dtype; ++i) {
     entries[i].add_to_case(reader, storage, shape_at(i));
+  }
   for (std::size_t i = 0; i < op.outputs.size(); ++i) {
     add_builtin_output(reader, op.outputs[i], storage, shape_at(op.inputs.size() + i));
   }

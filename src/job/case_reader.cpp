@@ -90,9 +90,10 @@ std::optional<Case> read_case(CaseReader& reader) {
     const Node* const op = reader.job.find("op");
     const Node* const kernel = reader.job.find("kernel");
     if (op && kernel) throw JobError(*kernel, "a job has either 'op' or 'kernel', not both");
-    if (!op && !kernel)
+    if (!op && !kernel) {
       throw JobError(reader.job,
                      "this job has no 'op' or 'kernel'; 'gridrun ops' lists the operations");
+    }
     op ? read_builtin_case(reader, *op) : read_kernel_case(reader, *kernel);
   });
   return sound ? std::optional(std::move(reader.spec)) : std::nullopt;
@@ -131,11 +132,13 @@ std::string read_file_name(const CaseReader& reader, const Node& node) {
     wrong_kind(node, "a file name",
                "a plain name of up to 255 bytes, since each case has its own folder");
   }
-  if (!output_format(name))
+  if (!output_format(name)) {
     wrong_kind(node, "a file name", "one that ends in .npy, .bin, .csv or .txt");
+  }
   for (const BufferFiles& files : reader.spec.files) {
-    if (!equal_ignoring_case(files.save, name) && !equal_ignoring_case(files.output, name))
+    if (!equal_ignoring_case(files.save, name) && !equal_ignoring_case(files.output, name)) {
       continue;
+    }
     throw JobError(node, fmt::format("two arrays of this job would be written to '{}'", name));
   }
   return name;
@@ -165,8 +168,9 @@ std::optional<LaunchShape> read_launch(CaseReader& reader, const Node& launch,
   if (grid) {
     shape.grid = read_dim3(reader.params, *grid, "grid");
     // `ceil(n / 256)` is 0 for an empty output, which is never launched.
-    if (!output || element_count(*output) > 0)
+    if (!output || element_count(*output) > 0) {
       located(*grid, [&] { require_legal_grid(shape.grid); });
+    }
   } else if (has_block && output) {
     shape.grid = covering_grid(*output, shape.block, block->items.size() <= 1);
     try {

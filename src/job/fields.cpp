@@ -9,8 +9,9 @@
 namespace gridrun {
 
 void wrong_kind(const Node& node, std::string_view what, std::string_view expected) {
-  if (node.is_null())
+  if (node.is_null()) {
     throw JobError(node, fmt::format("{} has no value; it must be {}", what, expected));
+  }
   std::string found = node.is_list() ? "a list" : "a map";
   if (node.is_scalar()) found = fmt::format("'{}'", shortened(node.text, 60));
   throw JobError(node, fmt::format("{} must be {}, not {}", what, expected, found));

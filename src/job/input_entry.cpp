@@ -128,8 +128,9 @@ InputEntry::InputEntry(CaseReader& reader, std::string_view name, const Node* no
     kind_ = key->text;
     value_ = value.get();
   }
-  if (kind_ == "file")
+  if (kind_ == "file") {
     file_ = located(*value_, [&] { return reader.inputs.open(as_text(*value_, "file")); });
+  }
 }
 
 std::optional<Dtype> InputEntry::own_dtype() const { return file_ ? file_->dtype() : std::nullopt; }

@@ -59,8 +59,9 @@ void read_settings(const Node& root, JobFile& file) {
             "this gridrun reads version 1 of the job file; a later one needs a newer gridrun");
       }
       if (key == "name") file.name = as_text(value, "name");
-      if (key == "device")
+      if (key == "device") {
         file.device = located(value, [&] { return parse_device_choice(as_text(value, "device")); });
+      }
       if (key == "slurm") file.slurm = read_slurm(value);
       if (key == "frozen") file.frozen = read_frozen(value);
       if (std::ranges::count(top_keys, key) > 0 || key.starts_with("x-")) return;
@@ -227,8 +228,9 @@ JobFile parse_job_file(const Path& path, std::string text, std::span<const std::
 std::string write_job_file(const JobFile& file) {
   Node root = *map_of({{"version", "1"}, {"name", file.name}, {"device", to_string(file.device)}});
   Node slurm{Node::Kind::map};
-  for (const auto& [name, value] : file.slurm)
+  for (const auto& [name, value] : file.slurm) {
     slurm.set(make_scalar(name), make_scalar(value.value_or("true")));
+  }
   Node frozen{Node::Kind::map};
   for (const auto& [name, place] : file.frozen) {
     frozen.entries.push_back(

@@ -26,8 +26,9 @@ Path JobInputs::find_pinned(const Path& expected, const std::string& digest) con
        end;
        at != end; at.increment(error)) {
     if (!at->is_regular_file(error) ||
-        !equal_ignoring_case(at->path().extension().native(), expected.extension().native()))
+        !equal_ignoring_case(at->path().extension().native(), expected.extension().native())) {
       continue;
+    }
     candidates.insert(
         at->path().filename() == expected.filename() ? candidates.begin() : candidates.end(),
         at->path());

@@ -70,9 +70,10 @@ std::vector<Declared> declare_buffers(CaseReader& reader, std::vector<std::size_
     }
     outputs.push_back(buffer - all.begin());
   }
-  if (outputs.empty())
+  if (outputs.empty()) {
     throw JobError(reader.job,
                    "this job has no 'outputs': name the buffers that the kernel writes");
+  }
   return all;
 }
 
@@ -106,8 +107,9 @@ void shapes_from_op(CaseReader& reader, const BuiltinOp& op, std::vector<Declare
 void settle_shapes(CaseReader& reader, const BuiltinOp* reference, std::vector<Declared>& all,
                    std::span<const std::size_t> outputs) {
   for (Declared& buffer : all) {
-    if (const Node* const own = buffer.find("shape"))
+    if (const Node* const own = buffer.find("shape")) {
       buffer.shape = reader.params.shape(*own, "shape");
+    }
   }
   const Node* const job_shape = reader.job.find("shape");
   std::optional<Shape> common;
@@ -118,8 +120,9 @@ void settle_shapes(CaseReader& reader, const BuiltinOp* reference, std::vector<D
   }
   const bool given = common.has_value();
   for (Declared& buffer : all) {
-    if (!buffer.shape && !given && buffer.entry)
+    if (!buffer.shape && !given && buffer.entry) {
       buffer.shape = buffer.entry->own_shape(dtype_of(reader, buffer), false);
+    }
     if (!common && buffer.entry) common = buffer.shape;
   }
   for (Declared& buffer : all) {
@@ -146,8 +149,9 @@ void require_arity(const BuiltinOp& op, const Node& place, std::span<const Decla
 KernelBuffers read_kernel_buffers(CaseReader& reader, const BuiltinOp* reference) {
   KernelBuffers result;
   std::vector<Declared> all = declare_buffers(reader, result.outputs);
-  if (reference)
+  if (reference) {
     require_arity(*reference, *reader.job.find("reference"), all, result.outputs.size());
+  }
 
   std::vector<InputEntry> typed_by_job;
   for (const Declared& buffer : all) {

@@ -22,8 +22,9 @@ class KernelCaseReader {
                words("file", "name", "template", "defines", "include", "options", "symbols"),
                diagnostics);
     const Node* const reference = reader_.job.find("reference");
-    if (reference)
+    if (reference) {
       check_keys(*reference, "reference", words("op", "function", "file", "args"), diagnostics);
+    }
     const Node* const op = reference ? reference->find("op") : nullptr;
     if (reference && (op ? reference->entries.size() > 1 : !reference->find("function"))) {
       throw JobError(*reference, "reference is either {op} or {function, file, args}");
@@ -39,12 +40,14 @@ class KernelCaseReader {
     diagnostics.attempt([&] { read_symbols(); });
     diagnostics.attempt([&] {
       const Node* const arguments = reader_.job.find("args");
-      if (!arguments)
+      if (!arguments) {
         throw JobError(reader_.job, "this job needs 'args': the kernel's arguments, in order");
+      }
       own_.arguments = read_arguments(*arguments);
     });
-    if (reference)
+    if (reference) {
       diagnostics.attempt([&] { op ? read_op_reference(*op) : read_function(*reference); });
+    }
     reader_.with_key("expect", [&](const Node& node) { read_expectations(node); });
     if (diagnostics.count() > mistakes) return;
 
@@ -80,18 +83,21 @@ class KernelCaseReader {
     const bool alike = std::ranges::all_of(
         declared_.outputs, [&](std::size_t i) { return buffers_[i].shape == first; });
     reader_.spec.launch = read_launch(reader_, *launch, alike ? &first : nullptr);
-    if (!alike && !launch->find("grid"))
+    if (!alike && !launch->find("grid")) {
       throw JobError(*launch, "launch needs a 'grid', since the outputs differ in shape");
+    }
     own_.shape = reader_.spec.launch.value_or(LaunchShape());
   }
 
   Argument read_argument(const Node& node) {
     if (node.is_null() || is_word(node, "null") || is_word(node, "nullptr")) return {"null"};
     const std::string& text = as_text(node, "an argument");
-    if (const auto buffer = buffer_named(text))
+    if (const auto buffer = buffer_named(text)) {
       return {text, buffer, std::nullopt, declared_.reinterpret[*buffer]};
-    if (is_word(node, "true") || is_word(node, "false"))
+    }
+    if (is_word(node, "true") || is_word(node, "false")) {
       return {text, std::nullopt, Number(is_word(node, "true") ? 1 : 0)};
+    }
     if (is_variable_name(text) && !reader_.params.has(text)) {
       std::vector<std::string_view> known = names_of([](const Buffer&) { return true; });
       std::ranges::copy(reader_.params.names(), std::back_inserter(known));
@@ -127,10 +133,12 @@ class KernelCaseReader {
   void read_function(const Node& reference) {
     HostFunction function{own_.variant, own_.arguments};
     function.variant.function = read_cpp_name(*reference.find("function"), "function");
-    if (const Node* const file = reference.find("file"))
+    if (const Node* const file = reference.find("file")) {
       function.variant.file = read_source_path(reader_, *file);
-    if (const Node* const arguments = reference.find("args"))
+    }
+    if (const Node* const arguments = reference.find("args")) {
       function.arguments = read_arguments(*arguments);
+    }
     if (function.variant.file == own_.variant.file) {
       own_.variant = function.variant;  // one build serves both
     } else {

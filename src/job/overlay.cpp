@@ -115,8 +115,9 @@ NodePtr without_sweep_of(const NodePtr& sweep, const JobPath& path, const NodePt
       values = nullptr;
     } else if (swept.contains(path) && values->is_list()) {  // or the sweep would undo the setting
       Node list = *values;
-      for (NodePtr& item : list.items)
+      for (NodePtr& item : list.items) {
         item = replaced(item, path.parts(), swept.parts().size(), value);
+      }
       values = make_node(std::move(list));
     }
   }

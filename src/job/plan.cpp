@@ -158,8 +158,9 @@ JobFile Plan::selected_file() const {
   if (!narrowed_) return selected;
   selected.jobs.clear();
   for (std::size_t index = 0; index < size(); ++index) {
-    if (index == 0 || cases_[index].job != cases_[index - 1].job)
+    if (index == 0 || cases_[index].job != cases_[index - 1].job) {
       selected.jobs.push_back(job(index));
+    }
   }
   return selected;
 }
@@ -233,8 +234,9 @@ void Plan::validate(std::span<const std::size_t> indices, const Visitor& visit) 
   diagnostics.set_context("");
   if (indices.size() == size()) check_params_are_read(sound_jobs, diagnostics);
   diagnostics.throw_if_any();
-  if (size() == 0)
+  if (size() == 0) {
     throw BadInput(fmt::format("{}: 'where' leaves no case to run", file_.path.native()));
+  }
 }
 
 // Only jobs whose cases were all read can tell.

@@ -24,8 +24,9 @@ std::optional<Json> constant_json(const Node& scalar) {
             .number({Node::Kind::scalar, {}, scalar.text}, "", IntegerRange::up_to_2_64);
     const std::optional<Int128> whole = number.whole();
     const bool negative_zero = number.real() == 0 && std::signbit(number.real());
-    if (whole && *whole >= INT64_MIN && *whole <= UINT64_MAX && !negative_zero)
+    if (whole && *whole >= INT64_MIN && *whole <= UINT64_MAX && !negative_zero) {
       return whole_json(*whole);
+    }
     if (std::isfinite(number.real())) return Json(number.real());
   } catch (const BadInput&) {
     return std::nullopt;  // a word, a file's name or an expression over params
@@ -46,8 +47,9 @@ Json canonical_value(const Node& node, std::string_view key) {
   }
   Json json = node.is_list() ? Json::array() : Json::object();
   for (const NodePtr& item : node.items) json.push_back(canonical_value(*item, key));
-  for (const auto& [name, value] : node.entries)
+  for (const auto& [name, value] : node.entries) {
     json[name->text] = canonical_value(*value, name->text);
+  }
   return json;
 }
 

@@ -24,8 +24,9 @@ bool is_over_params(const Params& params, const std::string& text) {
 std::string read_cpp_value(CaseReader& reader, const Node& node) {
   if (node.is_null()) return "1";  // as -DNAME gives
   const std::string& text = as_text(node, "a template argument or define");
-  if (text.find_first_of("\r\n") != std::string::npos)
+  if (text.find_first_of("\r\n") != std::string::npos) {
     throw JobError(node, "this must be one line");
+  }
   if (text == "dtype") return std::string(cpp_type_name(reader.spec.dtype));
   // 2.0 stays a double, for a kernel that divides by it.
   const bool decimal = text.find('.') != std::string::npos &&
@@ -54,8 +55,9 @@ void read_nvcc_options(CaseReader& reader, const Node& options, KernelVariant& v
     // One text holds options as on a command line; an item of a list is one word.
     for (const std::string_view word :
          options.is_list() ? std::vector<std::string_view>{text} : split(text, ' ')) {
-      if (word == "-I")
+      if (word == "-I") {
         throw JobError(*item, "write the folder right after -I, or under 'include'");
+      }
       if (word.starts_with("-I")) {  // so that its headers are frozen too
         add_include_folder(reader, *item, std::string(word.substr(2)), variant);
       } else if (!word.empty()) {
@@ -73,8 +75,9 @@ std::string read_cpp_name(const Node& node, std::string_view what) {
   const bool valid = std::ranges::all_of(split(plain, ':'), [](std::string_view part) {
     return part.empty() || is_variable_name("_" + std::string(trim(part)));
   });
-  if (!valid || name.find_first_of("\r\n") != std::string::npos)
+  if (!valid || name.find_first_of("\r\n") != std::string::npos) {
     wrong_kind(node, what, "a C++ name");
+  }
   return name;
 }
 
@@ -97,8 +100,9 @@ KernelVariant read_variant(CaseReader& reader, const Node& kernel) {
                         .kernel = read_cpp_name(*name, "a kernel's name")};
   if (const Node* const list = kernel.find("template")) {
     std::vector<std::string> arguments;
-    for (const Node* const item : as_items(*list, "template"))
+    for (const Node* const item : as_items(*list, "template")) {
       arguments.push_back(read_cpp_value(reader, *item));
+    }
     variant.kernel += fmt::format("<{}>", fmt::join(arguments, ", "));
   }
   if (const Node* const defines = kernel.find("defines")) {
@@ -112,8 +116,9 @@ KernelVariant read_variant(CaseReader& reader, const Node& kernel) {
       add_include_folder(reader, *item, as_text(*item, "an include folder"), variant);
     }
   }
-  if (const Node* const options = kernel.find("options"))
+  if (const Node* const options = kernel.find("options")) {
     read_nvcc_options(reader, *options, variant);
+  }
   if (const Node* const symbols = kernel.find("symbols")) {
     for (const Entry& entry : as_map(*symbols, "symbols").entries) {
       variant.symbols.push_back(read_cpp_name(*entry.key, "a symbol's name"));

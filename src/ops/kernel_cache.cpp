@@ -66,7 +66,7 @@ CompiledKernel from_entry(const Json& entry, const Path& folder, const Path& sou
                           .function_parameters = types("function"),
                           .symbols = types("symbols")};
   for (const auto& [file, digest] : entry.at("files").items()) {
-    if (Path(file).is_relative() && digest != "") {
+    if (Path(file).is_relative() && !digest.get<std::string>().empty()) {
       compiled.own_files.push_back((source_folder / file).lexically_normal());
     }
   }

@@ -22,15 +22,14 @@ auto plain_dot(const ProductOperands& product, std::uint64_t index, Operands ope
   const T* const column = static_cast<const T*>(product.b) + (index % product.n);
   Sum sum = 0;
   for (std::uint64_t k = 0; k < product.k; ++k) {
-    Sum a = computed(row[k]);
-    Sum b = computed(column[k * product.n]);
+    const Sum a = computed(row[k]);
+    const Sum b = computed(column[k * product.n]);
     if constexpr (std::is_integral_v<T>) {
       sum += a * b;
+    } else if (operands == Operands::magnitudes && a != 0 && b != 0) {
+      constexpr Sum least = std::numeric_limits<Sum>::min();
+      sum = std::fma(std::max(std::abs(a), least), std::max(std::abs(b), least), sum);
     } else {
-      if (operands == Operands::magnitudes && a != 0 && b != 0) {
-        a = std::max(std::abs(a), std::numeric_limits<Sum>::min());
-        b = std::max(std::abs(b), std::numeric_limits<Sum>::min());
-      }
       sum = std::fma(a, b, sum);
     }
   }
@@ -176,21 +175,23 @@ std::vector<Probe> MatmulCheck::probes(std::uint64_t seed) const {
     request.tolerance = Tolerance{};
     return request;
   };
-  Probe ternary{"values from {-1, 0, 1}",
-                {drawn("(probe a)", Dtype::i32, -1, 2), drawn("(probe b)", Dtype::i32, -1, 2)},
-                [=, *this](const CheckRequest& request) { return expectations(exactly(request)); }};
+  const Probe ternary{
+      "values from {-1, 0, 1}",
+      {drawn("(probe a)", Dtype::i32, -1, 2), drawn("(probe b)", Dtype::i32, -1, 2)},
+      [=, *this](const CheckRequest& request) { return expectations(exactly(request)); }};
   // Values in [1, 2) use every mantissa bit, and tf32 has as many as f16.
-  Probe one_hot{"a random a times a one-hot b",
-                {drawn("(probe a)", dtype == Dtype::tf32 ? Dtype::f16 : dtype, 1, 2),
-                 std::make_shared<OneHotColumns>(*this)},
-                [=, *this](const CheckRequest& request) -> Expectations {
-                  const Buffer& c = request.buffers[2];
-                  const auto picked = std::make_shared<PickedColumns>(*this, request.inputs[0]);
-                  return {{},
-                          {},
-                          as_requested(expect_source(converted(picked, storage, c.dtype)),
-                                       exactly(request), c)};
-                }};
+  const Probe one_hot{
+      "a random a times a one-hot b",
+      {drawn("(probe a)", dtype == Dtype::tf32 ? Dtype::f16 : dtype, 1, 2),
+       std::make_shared<OneHotColumns>(*this)},
+      [=, *this](const CheckRequest& request) -> Expectations {
+        const Buffer& c = request.buffers[2];
+        const auto picked = std::make_shared<PickedColumns>(*this, request.inputs[0]);
+        return {
+            {},
+            {},
+            as_requested(expect_source(converted(picked, storage, c.dtype)), exactly(request), c)};
+      }};
   return {ternary, one_hot};
 }
 

@@ -56,8 +56,9 @@ std::vector<SharedArray> builtin_results(const OpReference& op, const CheckReque
   std::vector<SharedArray> results(request.buffers.size());
   for (std::size_t i = 0; i < results.size(); ++i) {
     values.fill = expectations[i].fill;
-    if (values.fill)
+    if (values.fill) {
       results[i] = materialise(values, request.buffers[i].dtype, request.buffers[i].shape);
+    }
   }
   return results;
 }

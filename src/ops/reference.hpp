@@ -19,7 +19,7 @@ Computed<T> computed(T element) {
 template <class T>
 T stored(Computed<T> value) {
   if constexpr (std::is_floating_point_v<T>) {
-    return value != value ? std::numeric_limits<T>::quiet_NaN() : value;
+    return std::isnan(value) ? std::numeric_limits<T>::quiet_NaN() : value;
   } else {
     return from_wide<T>(value);
   }
@@ -29,8 +29,9 @@ T stored(Computed<T> value) {
 inline Expectation as_requested(Expectation expectation, const CheckRequest& request,
                                 const Buffer& buffer) {
   if (request.tolerance) expectation.excess = within(*request.tolerance);
-  if (request.sample_seed)
+  if (request.sample_seed) {
     expectation.sample = sample_positions(buffer.shape, *request.sample_seed);
+  }
   return expectation;
 }
 

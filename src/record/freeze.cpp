@@ -35,8 +35,9 @@ void lay_out_data(const JobInputs& inputs, bool bundle, Layout& layout) {
       // Records are JSON, which holds only names that are UTF-8.
       const std::string stem = Json::parse(to_text(used.path.filename().native()));
       std::string name = stem;
-      while (!taken.insert(to_lower(name)).second)
+      while (!taken.insert(to_lower(name)).second) {
         name = fmt::format("{}-{}", layout.copies.size() + taken.size(), name);
+      }
       copy = "inputs/" + name;
     }
     entry = {copy};

@@ -37,8 +37,9 @@ void add_journal_line(std::string_view line, JournalContent& content) {
   const std::string& kind = record.begin().key();
   const Json& body = record.front();
   if (kind == "attempt") {
-    for (const char* const key : {"started", "host", "identity", "token"})
+    for (const char* const key : {"started", "host", "identity", "token"}) {
       body.at(key).get<std::string>();
+    }
     body.at("pid").get<int>();
     if (body.contains("shard")) require_count(body["shard"], max_cases);
     attempt.header = body;
@@ -66,8 +67,9 @@ Result parse_result(std::string line) {
   const auto* const status =
       std::ranges::find(status_names, fields.at("status").get<std::string>());
   if (status == status_names.end()) throw BadInput("its status is unknown");
-  for (const char* const key : {"index", "shard", "round"})
+  for (const char* const key : {"index", "shard", "round"}) {
     require_count(fields.at(key), max_cases);
+  }
   require_count(fields.at("slot"), max_slots);
   return {{fields.at("index"), fields.at("shard"), fields.at("slot")},
           fields.at("round"),

@@ -79,8 +79,9 @@ RunFolder open_run_folder(const Path& path) {
   // A later format may lay out its journal differently, but run.json will say which it is.
   if (const Path summary = path / "run.json"; std::filesystem::is_regular_file(summary, error)) {
     const Json record = parse_record(InputFile(summary).read_all());
-    if (record.contains("format") && record["format"].is_number())
+    if (record.contains("format") && record["format"].is_number()) {
       refuse_other_format(record, path);
+    }
   }
   if (!std::filesystem::exists(run.manifest_file(), error)) {
     const char* problem = "it has no journal/manifest.json";

@@ -14,8 +14,9 @@ std::vector<Path> journal_files(const RunFolder& folder) {
   std::vector<Path> files;
   std::error_code error;
   for (const Path& file : std::filesystem::directory_iterator(folder.journal_folder(), error)) {
-    if (file.extension() == ".jsonl" && !file.filename().native().starts_with('.'))
+    if (file.extension() == ".jsonl" && !file.filename().native().starts_with('.')) {
       files.push_back(file);
+    }
   }
   if (error) refuse_damaged(folder.journal_folder(), error.message());
   std::ranges::sort(files);
@@ -49,8 +50,9 @@ RunRecord::RunRecord(RunFolder folder)
 void RunRecord::update(const Attempt& attempt) {
   if (const std::optional<unsigned> shard = attempt.shard()) {
     if (*shard >= slots_.size()) refuse_damaged(attempt.file, "the run has no such shard");
-    for (const Json& device : attempt.devices)
+    for (const Json& device : attempt.devices) {
       slots_[*shard] = std::max<unsigned>(slots_[*shard], device.at("slots"));
+    }
   }
   if (!attempts_.empty() && attempts_.back().file == attempt.file) attempts_.pop_back();
   attempts_.push_back(attempt);
@@ -92,7 +94,8 @@ void RunRecord::for_each_key(const std::function<void(const ResultKey&)>& visit)
   }
 }
 
-void RunRecord::for_each_result(const std::function<void(const Result&)>& visit) const {
+void RunRecord::for_each_result(const std::function<void(const Result&)>& visit,
+                                std::size_t most_lacking) const {
   const Manifest& manifest = folder_.manifest;
   std::vector<bool> reported(manifest.shards);
   for (const Attempt& attempt : attempts_) {
@@ -103,14 +106,17 @@ void RunRecord::for_each_result(const std::function<void(const Result&)>& visit)
   std::map<unsigned, std::string> common_fields;
   const auto fields_after_key = [&](unsigned shard) {
     Json blank = blank_result(*plan, {});
-    for (const char* const own : {"case", "job", "sweep", "index", "shard", "slot"})
+    for (const char* const own : {"case", "job", "sweep", "index", "shard", "slot"}) {
       blank.erase(own);
+    }
     const std::string name =
         manifest.nodes.empty() ? fmt::format("shard {}", shard) : "node " + manifest.nodes[shard];
-    if (manifest.is_submitted())
+    if (manifest.is_submitted()) {
       blank["message"] = name + (reported[shard] ? " has not run it" : " never reported");
-    if (!manifest.nodes.empty())
+    }
+    if (!manifest.nodes.empty()) {
       blank.update({{"host", manifest.nodes[shard]}, {"node", manifest.nodes[shard]}});
+    }
     return to_text(blank).substr(1);
   };
   for_each_key([&](const ResultKey& key) {
@@ -118,6 +124,8 @@ void RunRecord::for_each_result(const std::function<void(const Result&)>& visit)
       visit(*result);
       return;
     }
+    if (most_lacking == 0) return;
+    --most_lacking;
     if (!plan) plan.emplace(folder_.load_plan());
     std::string& rest = common_fields[key.shard];
     if (rest.empty()) rest = fields_after_key(key.shard);
@@ -167,8 +175,9 @@ std::string RunRecord::state() const {
     }
     latest[*shard] = &attempt;
   }
-  if (std::ranges::all_of(counts, [](const Counts& shard) { return shard.not_run == 0; }))
+  if (std::ranges::all_of(counts, [](const Counts& shard) { return shard.not_run == 0; })) {
     return "finished";
+  }
   if (latest.empty()) return "pending";
   std::string state = "incomplete";
   for (const auto& [shard, attempt] : latest) {
@@ -219,8 +228,9 @@ std::string repeat_command(const Path& folder, const Json& result) {
   std::string command =
       fmt::format("gridrun reproduce {} --only {}", shell_quoted(folder.native()),
                   shell_quoted(pattern_for(result.at("case").get<std::string>())));
-  if (const unsigned slot = result.value("slot", 0U); slot > 0)
+  if (const unsigned slot = result.value("slot", 0U); slot > 0) {
     command += fmt::format(" --device gpu:{}", slot);
+  }
   return command;
 }
 

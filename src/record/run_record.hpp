@@ -36,8 +36,10 @@ class RunRecord {
   // How many GPUs a shard runs each case on: 1, unless `device: all` found more.
   [[nodiscard]] unsigned slots(unsigned shard) const { return slots_.at(shard); }
 
-  // Every result that the run should have, in plan order. Those that it lacks come as `not_run`.
-  void for_each_result(const std::function<void(const Result&)>& visit) const;
+  // Every result that the run should have, in plan order. Those that it lacks come as `not_run`,
+  // up to `most_lacking` of them.
+  void for_each_result(const std::function<void(const Result&)>& visit,
+                       std::size_t most_lacking = SIZE_MAX) const;
   [[nodiscard]] std::vector<Counts> counts_by_shard() const;
   [[nodiscard]] Counts counts() const;
 

@@ -64,14 +64,16 @@ Json RunRecord::summary() const {
     if (!attempt.shard()) continue;
     if (++workers == 1) summary["started"] = attempt.header["started"];
     for (const char* const key : {"version", "commit", "host", "cpu", "nvcc"}) {
-      if (attempt.header.contains(key) && (workers == 1 || !attempt.devices.empty()))
+      if (attempt.header.contains(key) && (workers == 1 || !attempt.devices.empty())) {
         summary[key] = attempt.header[key];
+      }
     }
     add_devices(attempt, summary);
     if (attempt.end.is_null()) continue;
     summary["ended"] = std::max(summary["ended"], attempt.end["time"]);
-    if (totals.not_run > 0 && !attempt.end["message"].get<std::string>().empty())
+    if (totals.not_run > 0 && !attempt.end["message"].get<std::string>().empty()) {
       summary["message"] = attempt.end["message"];
+    }
   }
   summary["attempts"] = workers;
   if (!known_message_.empty()) summary["message"] = known_message_;

@@ -39,8 +39,9 @@ void add_replaced_gpus(const Json& before, const Json& now, Json& changes) {
   }
   for (const Json& gpu : now.at("devices")) {
     if (earlier.contains(text_at(gpu, "/uuid"))) continue;
-    if (const auto old = gone.extract(seat(gpu)))
+    if (const auto old = gone.extract(seat(gpu))) {
       changes.push_back({{"what", old.key()}, {"before", old.mapped()}, {"now", gpu.at("uuid")}});
+    }
   }
 }
 
@@ -49,8 +50,9 @@ void add_replaced_gpus(const Json& before, const Json& now, Json& changes) {
 Digests digests_of(const Json& arrays) {
   Digests digests;
   for (const auto& [name, array] : arrays.items()) {
-    if (const auto digest = array.find("digest"); digest != array.end() && digest->is_string())
+    if (const auto digest = array.find("digest"); digest != array.end() && digest->is_string()) {
       digests[name] = *digest;
+    }
   }
   return digests;
 }
@@ -63,8 +65,9 @@ std::string digest_change(const Digests& before, const Digests& now, std::string
                        earlier == before.end() ? "none" : earlier->second);
   }
   for (const auto& [name, digest] : before) {
-    if (!now.contains(name))
+    if (!now.contains(name)) {
       return fmt::format("{} '{}' has no digest, and had {}", noun, name, digest);
+    }
   }
   return "";
 }
@@ -74,8 +77,9 @@ Json environment_changes(const Json& before, const Json& now) {
   for (const char* const what : {"version", "commit", "host", "cpu", "gpu", "driver", "nvcc"}) {
     const Json earlier = environment_value(before, what);
     const Json present = environment_value(now, what);
-    if (earlier != present)
+    if (earlier != present) {
       changes.push_back({{"what", what}, {"before", earlier}, {"now", present}});
+    }
   }
   add_replaced_gpus(before, now, changes);
   return changes;

@@ -40,11 +40,13 @@ Comparison::Comparison(const RunRecord& baseline, const RunRecord& run,
       pairs_(pair_results(before_, now_)) {
   for (const ResultPair& pair : pairs_) {
     judge_result(pair);
-    if (slower_limit && pair.before && pair.now && pair.now->has_verdict())
+    if (slower_limit && pair.before && pair.now && pair.now->has_verdict()) {
       judge_speed(*pair.before, *pair.now, *slower_limit);
+    }
   }
-  for (const SlowGpu& gpu : find_slow_gpus(now_, slower_limit.value_or(default_slower_limit)))
+  for (const SlowGpu& gpu : find_slow_gpus(now_, slower_limit.value_or(default_slower_limit))) {
     add(Change::slow_gpu, *gpu.slow, describe_slow_gpu(gpu));
+  }
 
   std::set<const Observation*> changed;
   for (const Finding& finding : findings_) changed.insert(finding.subject);

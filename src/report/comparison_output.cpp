@@ -44,8 +44,9 @@ std::string format_fastest_launches(const Json& sweeps) {
     };
     add_row("fastest of " + text_at(sweep, "/tried"), sweep, sweep["device"]);
     const Json& ties = sweep["ties"];
-    for (std::size_t i = 0; i < std::min(ties.size(), most_ties); ++i)
+    for (std::size_t i = 0; i < std::min(ties.size(), most_ties); ++i) {
       add_row("  ties", ties[i], "");
+    }
     if (ties.size() > most_ties) table.add({fmt::format("  and {} more", ties.size() - most_ties)});
   }
   if (sweeps.empty()) return "";
@@ -79,8 +80,9 @@ std::string Comparison::speed_coverage() const {
   std::string text = fmt::format("speed judged at {:g}% for {}", *slower_limit_ * 100,
                                  counted(speeds_judged_, "result"));
   const char* separator = "; not for ";
-  for (const auto& [obstacle, count] : speed_obstacles_)
+  for (const auto& [obstacle, count] : speed_obstacles_) {
     text += fmt::format("{}{} {}", std::exchange(separator, ", "), count, obstacle);
+  }
   return text;
 }
 
@@ -98,8 +100,9 @@ std::string Comparison::text() const {
 
 Json Comparison::json() const {
   Json counts = {{"unchanged", unchanged_}};
-  for (const auto& [change, count] : count_changes(findings_))
+  for (const auto& [change, count] : count_changes(findings_)) {
     counts[std::string(name_of(change))] = count;
+  }
   Json changes = Json::array();
   for (const auto& [change, subject, detail, grade] : findings_) {
     changes.push_back({{"change", name_of(change)},
@@ -113,8 +116,9 @@ Json Comparison::json() const {
   Json speed;
   if (slower_limit_) {
     speed = {{"limit", *slower_limit_}, {"judged", speeds_judged_}, {"not_judged", Json::object()}};
-    for (const auto& [obstacle, count] : speed_obstacles_)
+    for (const auto& [obstacle, count] : speed_obstacles_) {
       speed["not_judged"][std::string(obstacle)] = count;
+    }
   }
   return {{"baseline", baseline_folder_.native()},
           {"run", run_folder_.native()},

@@ -46,8 +46,9 @@ constexpr auto csv_columns = std::to_array<std::pair<const char*, const char*>>(
 
 Json with_csv_fields(const RunFolder& run, Json result) {
   std::vector<std::string> digests;
-  for (const auto& [name, digest] : digests_of(result.at("outputs")))
+  for (const auto& [name, digest] : digests_of(result.at("outputs"))) {
     digests.push_back(fmt::format("{}:{}", name, digest));
+  }
   result["output_digests"] = fmt::format("{}", fmt::join(digests, " "));
   result["run"] = run.path.native();
   result["created"] = run.manifest.created;
@@ -83,8 +84,9 @@ std::string format_csv(const Report& report) {
     record.for_each_result([&](const Result& result) {
       const Json fields = with_csv_fields(record.folder(), result.json());
       CsvRow& row = rows.emplace_back();
-      for (const Json::json_pointer& pointer : pointers)
+      for (const Json::json_pointer& pointer : pointers) {
         row.fixed_cells += (fields.contains(pointer) ? csv_cell(fields[pointer]) : "") + ",";
+      }
       row.fixed_cells.pop_back();
       for (const auto& [path, value] : fields.at("sweep").items()) {
         const auto [column, is_new] = swept_paths.try_emplace(path, swept_paths.size());

@@ -15,8 +15,9 @@ namespace {
 std::string legal_in_xml(std::string_view text) {
   std::string legal = Json::parse(to_text(printable_lines(text)));
   for (const char* const refused : {"\xef\xbf\xbe", "\xef\xbf\xbf"}) {
-    for (std::size_t at = 0; (at = legal.find(refused, at)) != std::string::npos;)
+    for (std::size_t at = 0; (at = legal.find(refused, at)) != std::string::npos;) {
       legal.replace(at, 3, "\xef\xbf\xbd");
+    }
   }
   return legal;
 }
@@ -111,8 +112,9 @@ class RunSuites {
       // As <skipped>, a run that died would look green.
       add_outcome(test, "error", "not_run", message.empty() ? "it did not run" : message);
     }
-    if (const std::string measured = measurements_of(result); !measured.empty())
+    if (const std::string measured = measurements_of(result); !measured.empty()) {
       test.append_child("system-out").text() = legal_in_xml(trim(measured)).c_str();
+    }
   }
 
   pugi::xml_node root_;
@@ -148,8 +150,9 @@ std::string format_junit(const Report& report) {
     const RunFolder& run = record.folder();
     // The name stays from night to night, which CI needs for its trends; the path tells runs apart.
     RunSuites suites(root, record, report.run_count() == 1 ? run.manifest.name : run.path.native());
-    if (report.comparison() && &record == &report.newest())
+    if (report.comparison() && &record == &report.newest()) {
       suites.add_findings(*report.comparison());
+    }
   });
   for (const pugi::xml_node suite : root.children()) add_totals(suite);
   add_totals(root);

@@ -16,8 +16,9 @@ std::string extents_text(const Json& extents) {
 std::string layout_of(const Json& result) {
   std::string layout = text_at(result, "/dtype");
   for (const char* const side : {"inputs", "outputs"}) {
-    for (const Json& array : result.at(side))
+    for (const Json& array : result.at(side)) {
       layout += " " + text_at(array, "/dtype") + text_at(array, "/shape");
+    }
   }
   return layout;
 }

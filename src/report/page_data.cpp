@@ -64,11 +64,13 @@ void add_comparison(const Comparison& comparison, Json& data) {
                         {"tally", comparison.tally()},
                         {"speed", comparison.speed_coverage()},
                         {"environment", comparison.environment()}};
-  for (const Finding& finding : comparison.findings())
+  for (const Finding& finding : comparison.findings()) {
     data["findings"].push_back(page_finding(finding, comparison.row_of(finding)));
+  }
   for (const auto& [before, now] : comparison.pairs()) {
-    if (before != nullptr && now != nullptr && speed_obstacle(*before, *now).empty())
+    if (before != nullptr && now != nullptr && speed_obstacle(*before, *now).empty()) {
       data["rows"][now->row]["baselineMs"] = before->time.median;
+    }
   }
 }
 

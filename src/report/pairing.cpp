@@ -53,8 +53,9 @@ std::vector<ResultPair> pair_results(std::span<const Observation> before,
     cases[now[i].id].pairs.push_back(&pairs[i]);
   }
   std::vector<const Observation*> lost;
-  for (const auto& [id, results] : cases)
+  for (const auto& [id, results] : cases) {
     std::ranges::copy(pair_one_case(results), std::back_inserter(lost));
+  }
   std::ranges::sort(lost, {}, &Observation::row);
   for (const Observation* const result : lost) pairs.push_back({.before = result});
   return pairs;

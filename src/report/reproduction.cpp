@@ -27,18 +27,21 @@ std::string outcome_of(const Json& result) {
 CaseVerdict judge_case(const Json& before, const Json& now) {
   if (before.at("status") == "not_run") return {"missing", "the original has no result"};
   if (now.at("status") == "not_run") return {"missing", "it did not run now"};
-  if (outcome_of(before) != outcome_of(now))
+  if (outcome_of(before) != outcome_of(now)) {
     return {"different",
             fmt::format("it {} now, and {} before", outcome_of(now), outcome_of(before))};
+  }
   const auto change_in = [&](const std::string& noun) {
     return digest_change(digests_of(before.at(noun + "s")), digests_of(now.at(noun + "s")), noun);
   };
   if (const std::string change = change_in("input"); !change.empty()) return {"different", change};
   const std::string change = change_in("output");
-  if (change.empty())
+  if (change.empty()) {
     return {"identical", now["status"] == "failed" ? "it " + outcome_of(now) + " again" : ""};
-  if (now.at("exact") == false && now["status"] == "passed")
+  }
+  if (now.at("exact") == false && now["status"] == "passed") {
     return {"verified", "other bits, within its tolerance"};
+  }
   return {"different", change};
 }
 
@@ -46,8 +49,9 @@ CaseVerdict judge_case(const Json& before, const Json& now) {
 const Result* counterpart(const std::vector<const Result*>& candidates, const Json& now) {
   for (const Result* const candidate : candidates) {
     if (candidates.size() > 1 &&
-        text_at(candidate->json(), "/device/uuid") == text_at(now, "/device/uuid"))
+        text_at(candidate->json(), "/device/uuid") == text_at(now, "/device/uuid")) {
       return candidate;
+    }
   }
   return candidates.empty() ? nullptr : candidates.front();
 }
@@ -59,8 +63,9 @@ Json damaged_files(const RunFolder& run, const std::vector<const Result*>& resul
   });
   Json files = Json::array();
   for (const auto& of_result : problems) {
-    for (const auto& [file, missing] : of_result)
+    for (const auto& [file, missing] : of_result) {
       files.push_back({{"file", file}, {"problem", missing ? "missing" : "altered"}});
+    }
   }
   return files;
 }
@@ -70,8 +75,9 @@ Json damaged_files(const RunFolder& run, const std::vector<const Result*>& resul
 Json judge_reproduction(const RunRecord& original, const RunRecord& rerun) {
   std::unordered_map<std::string, std::vector<const Result*>> by_id;
   original.for_each_result([&](const Result& result) {
-    if (result.status != Status::not_run)
+    if (result.status != Status::not_run) {
       by_id[parse_record(result.line, 1).at("case")].push_back(original.find(result.key));
+    }
   });
   Json cases = Json::array();
   std::vector<const Result*> repeated;
@@ -105,15 +111,17 @@ std::string format_reproduction(const Json& reproduction) {
   for (const Json& entry : cases) {
     const std::string verdict = entry["verdict"];
     ++counts[verdict];
-    if ((cases.size() <= most_listed || verdict != "identical") && ++rows <= most_listed)
+    if ((cases.size() <= most_listed || verdict != "identical") && ++rows <= most_listed) {
       table.add({entry["case"], verdict, entry["detail"]});
+    }
   }
   std::string text = rows > 0 ? table.text() + "\n" : "";
   for (std::size_t listed = 0; const Json& file : reproduction["files"]) {
-    if (++listed <= most_listed)
+    if (++listed <= most_listed) {
       text += printable(fmt::format("the original's {} is {}", text_at(file, "/file"),
                                     text_at(file, "/problem"))) +
               "\n";
+    }
   }
   std::vector<std::string> tally;
   tally.reserve(counts.size());

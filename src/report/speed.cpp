@@ -87,8 +87,9 @@ std::string_view speed_obstacle(const Observation& before, const Observation& no
 }
 
 Pace judge_pace(const KernelTime& before, const KernelTime& now, double limit) {
-  if (now.median > before.median * (1 + limit))
+  if (now.median > before.median * (1 + limit)) {
     return is_clearly_slower(now, before) ? Pace::slower : Pace::inconclusive;
+  }
   const bool faster = before.median > now.median * (1 + limit) && is_clearly_slower(before, now);
   return faster ? Pace::faster : Pace::same;
 }
@@ -110,8 +111,9 @@ std::vector<SlowGpu> find_slow_gpus(std::span<const Observation> run, double lim
     // Only those behind it can be slower, and for each of them it is the others' lower median.
     const Observation* const typical = group[(group.size() - 2) / 2];
     for (const Observation* const result : group) {
-      if (judge_pace(typical->time, result->time, limit) == Pace::slower)
+      if (judge_pace(typical->time, result->time, limit) == Pace::slower) {
         found.push_back({result, typical, group.size() - 1});
+      }
     }
   }
   std::ranges::sort(found, {}, [](const SlowGpu& gpu) { return gpu.slow->row; });
@@ -134,8 +136,10 @@ Json find_fastest_launches(std::span<const Observation> run) {
   for (const Rivals& on_every_gpu : group_rivals(run, work_and_model)) {
     const Rivals group = median_of_each_case(on_every_gpu);
     const Observation& best = *group.front();
-    if (std::ranges::all_of(group, [&](const auto* rival) { return rival->launch == best.launch; }))
+    if (std::ranges::all_of(group,
+                            [&](const auto* rival) { return rival->launch == best.launch; })) {
       continue;
+    }
     Json ties = Json::array();
     for (const Observation* const rival : std::span(group).subspan(1)) {
       if (!is_clearly_slower(rival->time, best.time)) ties.push_back(launch_entry(*rival));

@@ -68,8 +68,9 @@ std::string format_closing(const RunRecord& record, const Json& summary) {
   }
   std::vector<std::string> devices;
   devices.reserve(models.size());
-  for (const auto& [name, count] : models)
+  for (const auto& [name, count] : models) {
     devices.push_back(count > 1 ? fmt::format("{} ({} of them)", name, count) : name);
+  }
 
   const std::string state = summary["state"];
   const std::string folder = record.folder().path;
@@ -143,7 +144,7 @@ std::string format_summary(const RunRecord& record) {
   const std::size_t pending_rows = std::min(counts.not_run, lists_all ? most_rows : 10);
   std::size_t rows = 0;
   Counts seen;
-  record.for_each_result([&](const Result& result) {
+  const auto add = [&](const Result& result) {
     seen.add(result.status);
     bool listed = lists_all || seen.passed + seen.unverified <= 20;
     if (result.status == Status::failed) listed = seen.failed <= failed_rows;
@@ -154,9 +155,11 @@ std::string format_summary(const RunRecord& record) {
     if (!listed) return;
     ++rows;
     table.add(summary_row(manifest, fields));
-    if (result.status == Status::failed && seen.failed <= most_failures)
+    if (result.status == Status::failed && seen.failed <= most_failures) {
       failures += "\n" + format_failure(record.folder(), fields);
-  });
+    }
+  };
+  record.for_each_result(add, pending_rows);
   const std::string rest =
       rows < counts.total()
           ? fmt::format("... and {} more, in results.jsonl\n", counts.total() - rows)

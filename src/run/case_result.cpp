@@ -72,8 +72,9 @@ void describe_array(const Buffer& buffer, const ArrayRecord& record, const char*
                     const Path& run_folder, Json& result) {
   Json& array = result[side][buffer.name];
   array["digest"] = record.digest;
-  if (!record.file.empty())
+  if (!record.file.empty()) {
     array["file"] = record.file.native().substr(run_folder.native().size() + 1);
+  }
   if (!record.file_digest.empty()) array["file_digest"] = record.file_digest;
   if (!record.first_elements.empty()) array["first_elements"] = record.first_elements;
 }
@@ -85,8 +86,9 @@ void describe_verdict(const Case& spec, VerifyMode mode, const Verdict& verdict,
   verify["mismatches"] = verdict.mismatches;
   for (std::size_t i = 0; i < spec.buffers.size(); ++i) {
     const Findings& findings = verdict.inspection[i].findings;
-    if (spec.buffers[i].is_output && findings.wrong > 0)
+    if (spec.buffers[i].is_output && findings.wrong > 0) {
       result["outputs"][spec.buffers[i].name]["wrong"] = wrong_elements(findings);
+    }
   }
 }
 

@@ -31,8 +31,9 @@ class CaseRun {
     describe_case(spec_, result_);
     for (const std::string& note : spec_.notes) spdlog::info("{}: {}", id_, printable(note));
     try {
-      if (spec_.operation->needs_gpu() && !context_.on_gpu)
+      if (spec_.operation->needs_gpu() && !context_.on_gpu) {
         throw BadInput("a job with its own kernel needs a GPU");
+      }
       execute();
       result_["status"] = name_of(mode_ == VerifyMode::off ? Status::unverified : Status::passed);
     } catch (const CaseFailure& failure) {
@@ -58,8 +59,9 @@ class CaseRun {
   void require_memory() const {
     // Preparing a case that any GPU can hold need not wait for the GPU to say so.
     constexpr std::uint64_t surely_fits = std::uint64_t{2} << 30;
-    if (!context_.on_gpu || footprint_of(spec_).device_bytes > surely_fits)
+    if (!context_.on_gpu || footprint_of(spec_).device_bytes > surely_fits) {
       Rig::require_memory(device(), spec_);
+    }
     require_host_memory(spec_, context_.on_gpu);
   }
 
@@ -90,8 +92,9 @@ class CaseRun {
       describe_outputs(rig().inspect(trial, Rig::Depth::outputs_unchecked, context_.case_folder));
     }
     log_stage(Stage::write);
-    if (rig().launch_shape() || !spec_.operation->needs_gpu())
+    if (rig().launch_shape() || !spec_.operation->needs_gpu()) {
       describe_speed(rig(), timing, clock_, result_);
+    }
   }
 
   std::optional<Failure> run_probes() {
@@ -120,8 +123,9 @@ class CaseRun {
 
   void describe_inputs(const std::vector<ArrayRecord>& records) {
     for (std::size_t i = 0; i < records.size(); ++i) {
-      if (spec_.buffers[i].is_input())
+      if (spec_.buffers[i].is_input()) {
         describe_array(spec_.buffers[i], records[i], "inputs", context_.run_folder, result_);
+      }
     }
     log_stage(Stage::generate);
     log_stage(Stage::load);
@@ -139,8 +143,9 @@ class CaseRun {
 
   void describe_outputs(const Inspection& seen) {
     for (std::size_t i = 0; i < seen.size(); ++i) {
-      if (spec_.buffers[i].is_output)
+      if (spec_.buffers[i].is_output) {
         describe_array(spec_.buffers[i], seen[i].record, "outputs", context_.run_folder, result_);
+      }
     }
   }
 
@@ -175,8 +180,9 @@ class CaseRun {
                    counted(timing.samples, "sample"));
     }
     result_["telemetry"] = telemetry.json();
-    if (std::optional<Failure> strays = judge_guards(spec_, rig().inspect_guards()))
+    if (std::optional<Failure> strays = judge_guards(spec_, rig().inspect_guards())) {
       failure_ = std::move(strays);
+    }
   }
 
   const Case& spec_;

@@ -35,13 +35,16 @@ void Rig::inspect_piece(const Trial& trial, Depth depth, const Piece& piece, Buf
     if (!buffer.is_input()) report.poison.count(buffer.dtype, found);
     if (depth != Depth::everything) return;
     if (!buffer.is_output) {
-      if (!trial.held[piece.buffer])
+      if (!trial.held[piece.buffer]) {
         buffer.source->read(piece.first, thread_scratch(piece.buffer + 1, piece.bytes));
-      return report.findings.compare(piece.first, found, original(piece.buffer));
+      }
+      report.findings.compare(piece.first, found, original(piece.buffer));
+      return;
     }
     std::vector<ConstBytes> inputs;
-    for (std::size_t i = 0; i < piece.buffer && spec_.operation->streams_inputs(); ++i)
+    for (std::size_t i = 0; i < piece.buffer && spec_.operation->streams_inputs(); ++i) {
       inputs.push_back(original(i));
+    }
     report.findings.check(trial.expectations[piece.buffer], piece.first, inputs, found,
                           thread_scratch(0, piece.bytes));
   });

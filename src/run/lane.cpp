@@ -47,8 +47,9 @@ Lane::~Lane() {
   if (!worker_) return;
   const std::optional<std::size_t> index = current_case();
   worker_.reset();
-  if (index)
+  if (index) {
     remove_temporaries(case_folder(run_, plan_, {*index, setup_.shard, setup_.slot}), setup_.token);
+  }
 }
 
 std::optional<std::size_t> Lane::current_case() const {
@@ -64,11 +65,13 @@ void Lane::kill_worker() {
 
 void Lane::tend() {
   if (is_done()) return;
-  if (worker_ && worker_->heartbeat().is_overdue())
+  if (worker_ && worker_->heartbeat().is_overdue()) {
     replace_worker(worker_->heartbeat().allowed_seconds);
+  }
   if (is_done()) return;
-  if (!worker_)
+  if (!worker_) {
     worker_ = std::make_unique<WorkerProcess>(device_for_slot(run_.manifest.device, setup_.slot));
+  }
   // Its share of the cores is not known before the number of GPUs is.
   if (awaits_device()) return;
   if (!std::exchange(set_up_, true)) {
@@ -78,8 +81,9 @@ void Lane::tend() {
   const std::size_t window =
       std::min(run_.manifest.fail_fast ? 1 : cases_sent_ahead, tasks_.size());
   if (sent_ > window / 2) return;
-  for (; sent_ < window; ++sent_)
+  for (; sent_ < window; ++sent_) {
     send_line(worker_->socket(), fmt::format("{} {}", tasks_[sent_].index, tasks_[sent_].round));
+  }
 }
 
 void Lane::receive() {
@@ -93,7 +97,8 @@ void Lane::handle(std::string line) {
     tasks_.pop_front();
     --sent_;
     idle_deaths_ = 0;
-    return listener_.case_ended(parse_result(std::move(line)));
+    listener_.case_ended(parse_result(std::move(line)));
+    return;
   }
   Json message = Json::parse(line);
   message["slot"] = setup_.slot;
@@ -120,8 +125,9 @@ void Lane::replace_worker(std::optional<double> overdue_seconds) {
   const bool in_case = device_open_ && !tasks_.empty() && current_case() == tasks_.front().index &&
                        watched_case == current_case();
   const std::string_view subject = subject_of(worker_->heartbeat().activity);
-  if (const auto index = current_case())
+  if (const auto index = current_case()) {
     remove_temporaries(case_folder(run_, plan_, {*index, setup_.shard, setup_.slot}), setup_.token);
+  }
   worker_.reset();
   sent_ = 0;
   set_up_ = device_open_ = false;

@@ -29,11 +29,13 @@ void require_host_memory(const Case& spec, bool on_gpu) {
   constexpr std::uint64_t not_worth_asking = 32 << 20;
   const Footprint needs = footprint_of(spec);
   std::uint64_t needed = needs.host_bytes;
-  if (!on_gpu)
+  if (!on_gpu) {
     needed = saturating_add(needed, saturating_add(needs.device_bytes, workspace_of(spec, false)));
+  }
   if (needed <= not_worth_asking) return;
-  if (const std::uint64_t free = available_host_memory(); needed > free)
+  if (const std::uint64_t free = available_host_memory(); needed > free) {
     refuse_for_memory("host", needed, free);
+  }
 }
 
 void Rig::require_memory(Device& device, const Case& spec) {
@@ -90,8 +92,9 @@ void Rig::for_each_piece(const Sinks& sinks, const std::function<void(const Piec
         for (std::size_t i = task % tasks_per_chunk; i < buffers_.size(); i += tasks_per_chunk) {
           const std::uint64_t count = spec_.buffers[i].count();
           const std::size_t size = size_of(spec_.buffers[i].dtype);
-          if (chunk == 0 || first < count)
+          if (chunk == 0 || first < count) {
             visit({i, chunk, first, first * size, std::min(step, count - first) * size, thread});
+          }
         }
       });
 }

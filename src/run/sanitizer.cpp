@@ -33,8 +33,9 @@ std::optional<Failure> sanitize_case(const RunFolder& run, std::size_t index, co
                                      int gpu, Heartbeat& heartbeat,
                                      const std::optional<Failure>& so_far) {
   if (so_far &&
-      (so_far->reason == Reason::out_of_bounds || so_far->reason == Reason::input_modified))
+      (so_far->reason == Reason::out_of_bounds || so_far->reason == Reason::input_modified)) {
     return so_far;
+  }
   // Instrumented kernels run about a hundred times slower.
   const Watched watched(heartbeat, Activity::sanitizer,
                         std::min(60 + (100 * spec.timeout_seconds), 1e9));

@@ -42,8 +42,9 @@ std::optional<Difference> beyond_own_check(Rig& rig, const Trial& trial,
   const Case& spec = rig.spec();
   const Expectation& expectation = trial.expectations[difference.buffer];
   if (spec.operation->exact() || !expectation.excess ||
-      !spec.files[difference.buffer].pinned_digest.empty())
+      !spec.files[difference.buffer].pinned_digest.empty()) {
     return difference;
+  }
   const Inspection seen = rig.inspect(trial, Rig::Depth::everything);
   for (std::size_t i = 0; i < seen.size(); ++i) {
     if (seen[i].findings.wrong > 0) return Difference{i, seen[i].findings.examples.front()};
@@ -106,8 +107,9 @@ class RateSeries {
 SoakOutcome soak(Rig& rig, const Trial& trial, TelemetryLog& telemetry) {
   const Case& spec = rig.spec();
   for (std::size_t i = 0; i < spec.buffers.size(); ++i) {
-    if (spec.buffers[i].is_output)
+    if (spec.buffers[i].is_output) {
       rig.device().channel(0).copy(rig.spare(i), rig.buffer(i), spec.buffers[i].bytes());
+    }
   }
   SoakOutcome outcome;
   RateSeries series(spec.soak_seconds, telemetry);

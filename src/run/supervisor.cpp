@@ -77,11 +77,13 @@ class Supervisor {
         std::filesystem::directory_iterator(run_.path, ignored),
         [](const auto& entry) { return entry.path().extension() == ".partial"; });
     for (const Attempt& earlier : record_.attempts()) {
-      if (earlier.shard() != options_.shard || !(earlier.end.is_null() || has_partial_result))
+      if (earlier.shard() != options_.shard || !(earlier.end.is_null() || has_partial_result)) {
         continue;
+      }
       const Attempt process{earlier.file, earlier.header};
-      if (!process.is_running())
+      if (!process.is_running()) {
         remove_temporaries(run_.path, earlier.header["token"].get<std::string>());
+      }
     }
   }
 
@@ -104,8 +106,9 @@ class Supervisor {
 
   void add_lane(std::unique_ptr<WorkerProcess> worker) {
     setup_.slot = lanes_.size();
-    if (setup_.slot == tasks_.size())
+    if (setup_.slot == tasks_.size()) {
       tasks_.push_back(pending_tasks(record_, options_.shard, setup_.slot, false));
+    }
     const Lane::Listener listener{std::bind_front(&Supervisor::device_opened, this),
                                   std::bind_front(&Supervisor::case_ended, this)};
     lanes_.emplace_back(run_, plan_, setup_, std::move(tasks_[setup_.slot]), listener,

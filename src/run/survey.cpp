@@ -16,8 +16,10 @@ namespace {
 // for itself.
 int likely_architecture(const DeviceChoice& device) {
   std::error_code ignored;
-  if (device.kind == DeviceChoice::Kind::cpu || !std::filesystem::exists("/dev/nvidiactl", ignored))
+  if (device.kind == DeviceChoice::Kind::cpu ||
+      !std::filesystem::exists("/dev/nvidiactl", ignored)) {
     return default_architecture;
+  }
   const Json listing = parse_record(capture(tethered({{own_image(), "devices", "--json"}})).output);
   const Json::json_pointer path(fmt::format("/gpus/{}/architecture", device.index));
   return listing.contains(path) ? listing[path].get<int>() : default_architecture;

@@ -20,8 +20,9 @@ template <class Explain>
 std::optional<Failure> failure_in_any(const Case& spec, Reason reason, const Explain& explain) {
   std::string message;
   for (std::size_t i = 0; i < spec.buffers.size(); ++i) {
-    if (const std::string text = explain(i); !text.empty())
+    if (const std::string text = explain(i); !text.empty()) {
       message += (message.empty() ? "" : "\n") + text;
+    }
   }
   return message.empty() ? std::nullopt : std::optional(Failure{reason, message});
 }
@@ -36,8 +37,9 @@ std::optional<Failure> judge_inputs(const Case& spec, const Inspection& seen) {
 std::optional<Failure> judge_values(const Case& spec, const Trial& trial, const Inspection& seen) {
   return failure_in_any(spec, Reason::mismatch, [&](std::size_t i) -> std::string {
     if (!spec.buffers[i].is_output) return "";
-    if (seen[i].findings.wrong > 0)
+    if (seen[i].findings.wrong > 0) {
       return explain_mismatch(suspect(spec, i), seen[i].findings, trial.expectations[i]);
+    }
     const std::string& pinned = spec.files[i].pinned_digest;
     if (trial.probe || pinned.empty() || pinned == seen[i].record.digest) return "";
     return fmt::format("the digest of '{}' is {}, and the job expects {}.{}", spec.buffers[i].name,
@@ -53,8 +55,9 @@ std::optional<Failure> judge_values(const Case& spec, const Trial& trial, const 
 std::optional<Failure> judge_poison(Rig& rig, const Trial& trial, Verdict& verdict) {
   const Inspection& seen = verdict.inspection;
   if (std::ranges::none_of(seen,
-                           [](const BufferReport& report) { return report.poison.first > 0; }))
+                           [](const BufferReport& report) { return report.poison.first > 0; })) {
     return std::nullopt;
+  }
   rig.launch(Poison::second);
   const Inspection again = rig.inspect(trial, Rig::Depth::outputs_unchecked);
   return failure_in_any(rig.spec(), Reason::unwritten, [&](std::size_t i) {

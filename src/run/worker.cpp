@@ -119,8 +119,9 @@ Path case_folder(const RunFolder& run, const Plan& plan, const ResultKey& key) {
   const Path folder = run.path / "outputs" / plan.folder_name(key.index);
   const bool each_gpu = manifest.device.kind == DeviceChoice::Kind::all;
   const std::string device = each_gpu ? fmt::format("gpu{}", key.slot) : to_string(manifest.device);
-  if (!manifest.nodes.empty())
+  if (!manifest.nodes.empty()) {
     return folder / fmt::format("{}-{}", manifest.nodes[key.shard], device);
+  }
   return each_gpu ? folder / device : folder;
 }
 
@@ -135,8 +136,9 @@ void run_worker(int parent, const DeviceChoice& device) {
   die_with_parent(parent, SIGKILL);
   ignore_stop_signals();
   // A compiler that it starts must not keep the socket open after it has died.
-  for (const int descriptor : {worker_socket, worker_heartbeat})
+  for (const int descriptor : {worker_socket, worker_heartbeat}) {
     fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  }
   // Small cases then reuse each other's memory, instead of faulting in new pages.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);

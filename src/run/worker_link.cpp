@@ -80,8 +80,9 @@ void Unmap::operator()(Heartbeat* heartbeat) const { munmap(heartbeat, sizeof *h
 SharedHeartbeat map_heartbeat(int descriptor) {
   void* const memory =
       mmap(nullptr, sizeof(Heartbeat), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-  if (memory == MAP_FAILED)
+  if (memory == MAP_FAILED) {
     throw MachineFailure(errno_message("cannot share memory with", "the worker"));
+  }
   return SharedHeartbeat(static_cast<Heartbeat*>(memory));
 }
 

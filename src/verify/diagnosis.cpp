@@ -76,8 +76,9 @@ std::string where_wrong(const Findings& findings) {
   if (is_matrix && first == findings.columns() && findings.wrong == count - first) {
     return "\nonly the first row is right: is the row stride wrong?";
   }
-  if (findings.wrong == count - first)
+  if (findings.wrong == count - first) {
     return fmt::format("\nthey are the tail, from index {} on", first);
+  }
   const bool all_over = is_matrix ? last_row - first_row + 1 == findings.rows() &&
                                         last_column - first_column + 1 == findings.columns()
                                   : last - first + 1 == count;

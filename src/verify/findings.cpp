@@ -14,7 +14,8 @@ void Findings::check(const Expectation& expectation, std::uint64_t first,
   if (!expectation.fill) return;
   if (!expectation.sample) {
     expectation.fill(first, inputs, scratch.first(got.size()));
-    return compare(first, got, scratch.first(got.size()), expectation.excess);
+    compare(first, got, scratch.first(got.size()), expectation.excess);
+    return;
   }
   const std::size_t size = size_of(dtype);
   const std::vector<std::uint64_t>& sample = *expectation.sample;

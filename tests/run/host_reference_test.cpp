@@ -34,8 +34,9 @@ class HostReference : public testing::Test {
                                   args: [x, y, 4, 2.5], inputs: {x: {values: [[1, 2], [3, 4]]}}, outputs: [y], )" +
             job + "}",
         folder().folder());
-    if (spec.operation->calls_user_code())
+    if (spec.operation->calls_user_code()) {
       dynamic_cast<OwnKernel&>(*spec.operation).load_libraries(default_architecture);
+    }
     StageClock clock;
     Heartbeat heartbeat;
     const Trial trial = prepare_inputs(spec, nullptr, clock);

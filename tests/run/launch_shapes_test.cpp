@@ -6,6 +6,7 @@
 namespace gridrun::test {
 namespace {
 
+class LaunchShapes : public OnEachDevice {};
 GRIDRUN_ON_EACH_DEVICE(LaunchShapes);
 
 std::string random_launch(std::mt19937& random) {

@@ -4,6 +4,7 @@
 namespace gridrun::test {
 namespace {
 
+class MatmulVerdict : public OnEachDevice {};
 GRIDRUN_ON_EACH_DEVICE(MatmulVerdict);
 
 TEST_P(MatmulVerdict, NoFalseAlarmForAnyK) {
@@ -51,7 +52,7 @@ Fault misreading(const Change& change) {
 
 template <class Bits>
 std::map<std::string, Fault> subtle_faults(Dtype dtype) {
-  const Bits lowest_used = dtype == Dtype::tf32 ? 1 << 13 : 1;
+  const std::uint64_t lowest_used = dtype == Dtype::tf32 ? 1 << 13 : 1;
   return {{"drops one k term",
            misreading<Bits>([](Bits bits, std::size_t k) { return k == 4321 ? Bits{0} : bits; })},
           {"loses the lowest mantissa bit", misreading<Bits>([=](Bits bits, std::size_t) {
@@ -81,8 +82,9 @@ TEST_P(MatmulVerdict, TheBoundAloneCatchesAGrossError) {
   int launches = 0;
   const Fault two_percent = [&](const LaunchMemory& memory, const std::function<void()>& kernel) {
     kernel();
-    if (++launches > 2)
+    if (++launches > 2) {
       memory.change<Bf16>(2, 5, 1, [](Bf16 value) { return to_bf16(to_float(value) * 1.02F); });
+    }
   };
   EXPECT_THAT(verdict("{op: matmul, dtype: bf16, shape: {m: 16, n: 16, k: 8192}}", two_percent),
               testing::StartsWith("mismatch: 1 of 256 "));

@@ -9,6 +9,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::StartsWith;
 
+class PlantedFault : public OnEachDevice {};
 GRIDRUN_ON_EACH_DEVICE(PlantedFault);
 
 constexpr std::size_t input_a = 0;
@@ -179,8 +180,9 @@ TEST_P(PlantedFault, AToleranceAdmitsWhatItSaysAndNoMore) {
         "{{op: add, shape: 4, inputs: {{a: {{constant: 4}}, b: {{constant: 4}}}}, verify: {{{}}}}}",
         tolerance);
   };
-  for (const char* const wide : {"atol: 0.5", "rtol: 1/16", "atol: 0.25, rtol: 1/32"})
+  for (const char* const wide : {"atol: 0.5", "rtol: 1/16", "atol: 0.25, rtol: 1/32"}) {
     EXPECT_EQ(verdict(job(wide), offset), "passed");
+  }
   for (const char* const narrow : {"atol: 0.25", "rtol: 1/32"}) {
     EXPECT_THAT(verdict(job(narrow), offset),
                 AllOf(StartsWith("mismatch"), HasSubstr("within 2 times the tolerance")));
@@ -191,16 +193,18 @@ TEST_P(PlantedFault, PatternsAreNamed) {
   const std::string job = "{op: matmul, shape: {m: 5, n: 7, k: 3}, launch: {block: 32}}";
   const auto zeroing = [](std::int64_t first, std::int64_t stride, std::int64_t count) {
     return after_kernel([=](const LaunchMemory& memory) {
-      for (std::int64_t i = 0; i < count; ++i)
+      for (std::int64_t i = 0; i < count; ++i) {
         memory.write<float>(output_c, first + (i * stride), {0});
+      }
     });
   };
   EXPECT_THAT(verdict(job, zeroing(14, 1, 7)), HasSubstr("all are in row 2"));
   EXPECT_THAT(verdict(job, zeroing(3, 7, 5)), HasSubstr("all are in column 3"));
   const Fault transposed = after_kernel([](const LaunchMemory& memory) {
     const std::vector<float> right = memory.read<float>(output_c, 0, 35);
-    for (std::int64_t i = 0; i < 35; ++i)
+    for (std::int64_t i = 0; i < 35; ++i) {
       memory.write<float>(output_c, (i % 7 * 5) + (i / 7), {right[i]});
+    }
   });
   EXPECT_THAT(verdict(job, transposed), HasSubstr("looks transposed"));
 }

@@ -5,6 +5,7 @@
 namespace gridrun::test {
 namespace {
 
+class TimedCase : public OnEachDevice {};
 GRIDRUN_ON_EACH_DEVICE(TimedCase);
 
 TEST(TimingSummary, OneOutlierMovesNeitherMedianNorSpread) {

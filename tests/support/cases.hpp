@@ -122,8 +122,9 @@ class OnEachDevice : public testing::TestWithParam<bool> {
   // "passed", or the failure's reason and message.
   std::string verdict(const std::string& job, const Fault& fault = {}) {
     const Json result = run(job, fault);
-    if (result["reason"].is_null())
+    if (result["reason"].is_null()) {
       return result.value("status", result["message"].get<std::string>());
+    }
     return result["reason"].get<std::string>() + ": " + result["message"].get<std::string>();
   }
 
@@ -136,6 +137,5 @@ inline std::string device_name(const testing::TestParamInfo<bool>& info) {
 
 }  // namespace gridrun::test
 
-#define GRIDRUN_ON_EACH_DEVICE(Suite)                  \
-  class Suite : public gridrun::test::OnEachDevice {}; \
+#define GRIDRUN_ON_EACH_DEVICE(Suite) \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Bool(), gridrun::test::device_name)
