@@ -10,6 +10,12 @@ if(NOT TARGET yaml-cpp::yaml-cpp) # before 0.8
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 
+if(fmt_VERSION VERSION_LESS 10 AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # g++ 13 misreads fmt 9's bigint, and reports it even from a system header.
+  target_compile_options(gridrun_options INTERFACE
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-array-bounds -Wno-stringop-overflow>)
+endif()
+
 # Each folder is a library that may use those added before it.
 set(layer_below gridrun_options)
 macro(add_layer folder)

@@ -41,7 +41,7 @@ std::string format_overview() {
 bool run_internal(const std::vector<std::string>& arguments) {
   const std::string& name = arguments[1];
   if (name == "worker" && arguments.size() == 4) {
-    run_worker(std::stoi(arguments[2]), parse_device_choice(arguments[3]));
+    run_worker(std::stoi(arguments[2]), access_for(parse_device_choice(arguments[3])));
   }
   if (name == "tether" && arguments.size() > 3) {
     run_tether({arguments.begin() + 2, arguments.end()});

@@ -34,8 +34,9 @@ void add_journal_line(std::string_view line, JournalContent& content) {
     throw BadInput("it is not a record");
   }
   Attempt& attempt = content.attempt;
-  const std::string& kind = record.begin().key();
-  const Json& body = record.front();
+  const auto only_entry = record.begin();
+  const std::string& kind = only_entry.key();
+  const Json& body = only_entry.value();
   if (kind == "attempt") {
     for (const char* const key : {"started", "host", "identity", "token"}) {
       body.at(key).get<std::string>();

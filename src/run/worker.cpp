@@ -31,11 +31,12 @@ void tell_supervisor(std::string line) {
   _exit(error.empty() ? 0 : 3);
 }
 
-std::shared_ptr<Device> open_and_announce(const DeviceChoice& choice, bool on_gpu) {
+std::shared_ptr<Device> open_and_announce(const DeviceAccess& access) {
+  const auto& [choice, on_gpu, count, open] = access;
   int slots = 1;
   try {
-    if (choice.kind == DeviceChoice::Kind::all) slots = count_gpus();
-    const std::shared_ptr<Device> device = on_gpu ? open_gpu(choice.index) : open_cpu();
+    if (choice.kind == DeviceChoice::Kind::all) slots = count();
+    const std::shared_ptr<Device> device = open();
     Json announcement = {{"device", to_json(device->info())}, {"slots", slots}};
     if (on_gpu) announcement["driver"] = driver_version();
     if (!on_gpu && choice.kind == DeviceChoice::Kind::automatic) {
@@ -64,12 +65,11 @@ void redirect_output(const WorkerSetup& setup, bool on_gpu, int gpu) {
   start_log(STDERR_FILENO, on_gpu ? fmt::format("gpu:{}", gpu) : "cpu");
 }
 
-[[noreturn]] void serve(const DeviceChoice& choice) {
-  const bool on_gpu = choice.kind == DeviceChoice::Kind::automatic
-                          ? has_nvidia_driver()
-                          : choice.kind != DeviceChoice::Kind::cpu;
+[[noreturn]] void serve(const DeviceAccess& access) {
+  const bool on_gpu = access.on_gpu;
+  const DeviceChoice& choice = access.choice;
   const SharedHeartbeat heartbeat = map_heartbeat(worker_heartbeat);
-  CaseContext context{std::async(std::launch::async, open_and_announce, choice, on_gpu), on_gpu,
+  CaseContext context{std::async(std::launch::async, open_and_announce, access), on_gpu,
                       *heartbeat};
 
   LineReader orders;
@@ -132,7 +132,14 @@ void describe_place(const Manifest& manifest, const ResultKey& key, const std::s
   if (!manifest.nodes.empty()) result["node"] = manifest.nodes[key.shard];
 }
 
-void run_worker(int parent, const DeviceChoice& device) {
+DeviceAccess access_for(const DeviceChoice& choice) {
+  const bool on_gpu = choice.kind == DeviceChoice::Kind::automatic
+                          ? has_nvidia_driver()
+                          : choice.kind != DeviceChoice::Kind::cpu;
+  return {choice, on_gpu, count_gpus, [=] { return on_gpu ? open_gpu(choice.index) : open_cpu(); }};
+}
+
+void run_worker(int parent, const DeviceAccess& access) {
   die_with_parent(parent, SIGKILL);
   ignore_stop_signals();
   // A compiler that it starts must not keep the socket open after it has died.
@@ -145,7 +152,7 @@ void run_worker(int parent, const DeviceChoice& device) {
   // One kernel runs at a time, and each further queue slows the context's start and end.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
   try {
-    serve(device);
+    serve(access);
   } catch (const std::exception& error) {
     stop_worker(error.what());
   }

@@ -5,8 +5,17 @@
 
 namespace gridrun {
 
+// How a worker gets its device.
+struct DeviceAccess {
+  DeviceChoice choice;
+  bool on_gpu = false;
+  std::function<int()> count_gpus;
+  std::function<std::unique_ptr<Device>()> open;
+};
+DeviceAccess access_for(const DeviceChoice& choice);
+
 // The body of `gridrun worker PARENT DEVICE`: runs the cases that its supervisor sends.
-[[noreturn]] void run_worker(int parent, const DeviceChoice& device);
+[[noreturn]] void run_worker(int parent, const DeviceAccess& access);
 
 // Where a result's files go.
 Path case_folder(const RunFolder& run, const Plan& plan, const ResultKey& key);

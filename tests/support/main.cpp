@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "support/gpu.hpp"
+#include "support/stand_in_gpus.hpp"
 
 #if GRIDRUN_WITH_GPU
 #include <cuda_runtime_api.h>
@@ -26,6 +27,9 @@ bool gpu_required() {
 }  // namespace gridrun::test
 
 int main(int argc, char** argv) {
+  // A supervisor under test starts this program as its workers.
+  if (argc == 4 && std::string_view(argv[1]) == "worker")
+    gridrun::test::run_stand_in_worker(argv[2], argv[3]);
   setenv("RC_PARAMS", "seed=20240229", 0);  // RapidCheck: the same examples on every run
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();

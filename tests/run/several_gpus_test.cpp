@@ -1,0 +1,68 @@
+#include "record/freeze.hpp"
+#include "run/supervisor.hpp"
+#include "run/worker.hpp"
+#include "support/scratch.hpp"
+#include "support/stand_in_gpus.hpp"
+
+namespace gridrun::test {
+
+void run_stand_in_worker(const char* parent, const char* device) {
+  const DeviceChoice choice = parse_device_choice(device);
+  const auto open = [choice] {
+    const char* const broken = std::getenv("BROKEN_GPU");
+    if (broken && broken == std::to_string(choice.index))
+      throw MachineFailure("it fell off the bus");
+    return open_cpu();
+  };
+  run_worker(std::stoi(parent), {choice, false, [] { return 3; }, open});
+}
+
+namespace {
+
+class SeveralGpus : public testing::Test {
+ protected:
+  void TearDown() override { unsetenv("BROKEN_GPU"); }
+
+  AttemptOutcome attempt() {
+    RunRecord record(folder);
+    return run_attempt(record, plan, {});
+  }
+
+  Scratch scratch;
+  Plan plan{parse_job_file("all.yaml", R"(jobs:
+    - {op: add, shape: 100, sweep: {seed: [1, 2]}}
+    - {op: matmul, shape: 2000, launch: {grid: 1, block: 1}, verify: off, timeout: 0.1}
+    - {op: square, shape: 5})")};
+  RunFolder folder = freeze_run(plan, {}, {.device = parse_device_choice("all")}, scratch.folder());
+};
+
+TEST_F(SeveralGpus, EachRunsEveryCaseIntoAFolderOfItsOwn) {
+  EXPECT_EQ(attempt().error, "");
+  std::vector<std::string> verdicts;
+  std::set<std::string> files;
+  RunRecord(folder).for_each_result([&](const Result& result) {
+    EXPECT_EQ(result.key,
+              (ResultKey{verdicts.size() / 3, 0, static_cast<unsigned>(verdicts.size() % 3)}));
+    const Json fields = result.json();
+    verdicts.push_back(result.status == Status::failed ? fields["reason"] : fields["status"]);
+    if (result.status == Status::passed) files.insert(fields["outputs"]["c"]["file"]);
+  });
+  ASSERT_EQ(verdicts.size(), 12);
+  for (std::size_t i = 0; i < verdicts.size(); ++i)
+    EXPECT_EQ(verdicts[i], i / 3 == 2 ? "timeout" : "passed");
+  EXPECT_EQ(files.size(), 9);
+  EXPECT_TRUE(files.contains("outputs/square/gpu2/c.npy"));
+}
+
+TEST_F(SeveralGpus, ABrokenOneCostsOnlyItsOwnCasesUntilTheRunIsResumed) {
+  for (const auto& [broken, cases] : {std::pair{"0", 8}, {"1", 4}}) {
+    setenv("BROKEN_GPU", broken, 1);
+    const AttemptOutcome outcome = attempt();
+    EXPECT_EQ(outcome.cases_ended, cases);
+    EXPECT_EQ(outcome.error, cases == 8 ? "it fell off the bus" : "");
+    EXPECT_EQ(RunRecord(folder).state(), cases == 8 ? "error" : "finished");
+  }
+}
+
+}  // namespace
+}  // namespace gridrun::test

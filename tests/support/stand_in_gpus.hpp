@@ -1,0 +1,9 @@
+#pragma once
+
+namespace gridrun::test {
+
+// A worker on a machine with three GPUs, each of which is really the CPU. The one whose number is
+// in BROKEN_GPU does not open.
+[[noreturn]] void run_stand_in_worker(const char* parent, const char* device);
+
+}  // namespace gridrun::test
