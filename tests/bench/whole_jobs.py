@@ -66,8 +66,8 @@ def gridrun_command(program: str, job: Job) -> list[str]:
 
 
 def last_result() -> dict[str, dict[str, float]]:
-    result: dict[str, dict[str, float]]
-    result = json.loads(Path("out/results.jsonl").read_text().splitlines()[-1])
+    line = Path("out/results.jsonl").read_text().splitlines()[-1]
+    result: dict[str, dict[str, float]] = json.loads(line)
     return result
 
 
