@@ -200,3 +200,35 @@ def test_every_example_kernel_passes_and_reproduces(gridrun):
     run = gridrun.json("run", ROOT / "jobs/kernels/kernels.yaml", "--out", "run")
     assert {result["status"] for result in run["results"]} == {"passed"}
     assert gridrun.json("reproduce", "run")["reproduced"]
+
+
+def test_templates_defines_and_options_reach_the_compiler(gridrun):
+    gridrun.write(
+        "typed.cu",
+        """
+        static_assert(WIDTH == 6 && HALF == 0.5 && FROM_OPTIONS == 7, "");
+        template <class T, bool Flag> __global__ void fill(T* y, T value) { y[0] = value; }
+        """,
+    )
+    gridrun.write(
+        "job.yaml",
+        """
+        jobs:
+          - kernel:
+              file: typed.cu
+              name: fill
+              template: [dtype, true]
+              defines: {WIDTH: 2 * n, HALF: 1 / 2}
+              options: [-DFROM_OPTIONS=7, -std=c++20]
+            params: {n: 3}
+            shape: 1
+            args: [y, 200]
+            launch: {block: 1}
+            expect: {y: {formula: 200}}
+            sweep: {dtype: [f16, bf16, u8]}
+        """,
+    )
+    names = [case["op"] for case in gridrun.json("check", "job.yaml")["cases"]]
+    assert names == [f"fill<{type}, true>" for type in ("__half", "__nv_bfloat16", "unsigned char")]
+    errors = gridrun("check", "job.yaml", "--set", "args=[y, 300]", code=2).stderr
+    assert "is unsigned char, which cannot hold 300" in errors

@@ -60,6 +60,14 @@ TEST_F(HostReference, AFunctionGetsTypedArgumentsCopiesAndZeroedOutputs) {
               testing::ElementsAre(-1, -2, 0, 0));
 }
 
+TEST_F(HostReference, AFunctionMayHaveAFileOfItsOwn) {
+  folder().write(
+      "cpu/ramp.cpp",
+      "void ramp(float* y, double step) { for (int i = 0; i < 4; ++i) y[i] = i * step; }");
+  EXPECT_THAT(wanted("reference: {function: ramp, file: cpu/ramp.cpp, args: [y, 0.5]}"),
+              testing::ElementsAre(0, 0.5, 1, 1.5));
+}
+
 TEST_F(HostReference, FormulasFilesAndBuiltins) {
   EXPECT_THAT(wanted("expect: {y: {formula: 'x[i1, i0] + exp(0) * i'}}"),
               testing::ElementsAre(1, 4, 4, 7));
