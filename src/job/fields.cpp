@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 
 namespace gridrun {
@@ -28,6 +29,11 @@ const std::string& as_text(const Node& node, std::string_view what) {
     throw JobError(node, fmt::format("{} has a NUL character", what));
   }
   return node.text;
+}
+
+void require_utf8(const Node& scalar, std::string_view what) {
+  if (Json::parse(to_text(scalar.text)) == scalar.text) return;
+  throw JobError(scalar, fmt::format("this {} is not UTF-8; save the file as UTF-8", what));
 }
 
 std::vector<const Node*> as_items(const Node& node, std::string_view what) {

@@ -21,6 +21,8 @@ constexpr std::array<std::string_view, sizeof...(Texts)> words(Texts... texts) {
 
 const Node& as_map(const Node& node, std::string_view what);
 const std::string& as_text(const Node& node, std::string_view what);
+// For what becomes part of a case's id, which records in JSON must give back as it is.
+void require_utf8(const Node& scalar, std::string_view what);
 // One value stands for a list of one.
 std::vector<const Node*> as_items(const Node& node, std::string_view what);
 bool as_flag(const Node& node, std::string_view what);

@@ -92,10 +92,7 @@ std::vector<std::string> name_jobs(const std::vector<NodePtr>& jobs, Diagnostics
     diagnostics.attempt([&] {
       if (!name) return;
       names[i] = as_text(*name, "name");
-      // Records are JSON, and must give the name back as it is.
-      if (Json::parse(to_text(names[i])) != names[i]) {
-        throw JobError(*name, "this name is not UTF-8; save the file as UTF-8");
-      }
+      require_utf8(*name, "name");
       if (taken.insert(names[i]).second) return;
       throw JobError(*name, fmt::format("another job is named '{}' too", shortened(names[i], 60)));
     });

@@ -43,6 +43,7 @@ Json canonical_value(const Node& node, std::string_view key) {
     constexpr auto fixed_words =
         words("op", "verify", "mode", "keep", "launch", "cache", "samples", "timing");
     if (std::optional<Json> number = constant_json(node)) return *std::move(number);
+    require_utf8(node, "value");
     return std::ranges::count(fixed_words, key) > 0 ? to_lower(node.text) : node.text;
   }
   Json json = node.is_list() ? Json::array() : Json::object();

@@ -147,3 +147,9 @@ def test_a_failure_prints_the_command_that_repeats_it_alone(gridrun, name):
     program, *command = shlex.split(summary.split("again: ")[1].split(os.linesep)[0])
     assert program == "gridrun"
     assert [result["case"] for result in gridrun.json(*command, code=1)["results"]] == [first]
+
+
+def test_a_swept_value_must_be_utf8_since_it_is_part_of_an_id(gridrun):
+    job = gridrun.folder / "job.yaml"
+    job.write_bytes(b"jobs: [{op: add, shape: 1, sweep: {outputs.c: [caf\xe9(1).npy, b.npy]}}]\n")
+    assert "job.yaml:1:48: this value is not UTF-8" in gridrun("check", job, code=2).stderr
