@@ -6,6 +6,7 @@
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "record/lacking_results.hpp"
 
 namespace gridrun {
 namespace {
@@ -96,45 +97,17 @@ void RunRecord::for_each_key(const std::function<void(const ResultKey&)>& visit)
 
 void RunRecord::for_each_result(const std::function<void(const Result&)>& visit,
                                 std::size_t most_lacking) const {
-  const Manifest& manifest = folder_.manifest;
-  std::vector<bool> reported(manifest.shards);
-  for (const Attempt& attempt : attempts_) {
-    if (const std::optional<unsigned> shard = attempt.shard()) reported[*shard] = true;
-  }
-  // All that a shard's missing results have in common is made once: a run may lack a million.
-  std::optional<Plan> plan;
-  std::map<unsigned, std::string> common_fields;
-  const auto fields_after_key = [&](unsigned shard) {
-    Json blank = blank_result(*plan, {});
-    for (const char* const own : {"case", "job", "sweep", "index", "shard", "slot"}) {
-      blank.erase(own);
-    }
-    const std::string name =
-        manifest.nodes.empty() ? fmt::format("shard {}", shard) : "node " + manifest.nodes[shard];
-    if (manifest.is_submitted()) {
-      blank["message"] = name + (reported[shard] ? " has not run it" : " never reported");
-    }
-    if (!manifest.nodes.empty()) {
-      blank.update({{"host", manifest.nodes[shard]}, {"node", manifest.nodes[shard]}});
-    }
-    return to_text(blank).substr(1);
-  };
+  LackingResults lacking(folder_, attempts_, std::cref(visit));
   for_each_key([&](const ResultKey& key) {
     if (const Result* const result = find(key)) {
+      lacking.flush();
       visit(*result);
-      return;
+    } else if (most_lacking > 0) {
+      --most_lacking;
+      lacking.add(key);
     }
-    if (most_lacking == 0) return;
-    --most_lacking;
-    if (!plan) plan.emplace(folder_.load_plan());
-    std::string& rest = common_fields[key.shard];
-    if (rest.empty()) rest = fields_after_key(key.shard);
-    visit({.key = key,
-           .line = fmt::format(
-               R"({{"case":{},"job":{},"sweep":{},"index":{},"shard":{},"slot":{},{})",
-               to_text(plan->id(key.index)), to_text(plan->job(key.index).name),
-               to_text(plan->sweep_values(key.index)), key.index, key.shard, key.slot, rest)});
   });
+  lacking.flush();
 }
 
 std::vector<Counts> RunRecord::counts_by_shard() const {
