@@ -6,6 +6,7 @@
 #include "record/journal.hpp"
 
 namespace gridrun::fuzz {
+namespace {
 
 std::vector<std::string> case_ids(const Plan& plan) {
   std::vector<std::string> ids(plan.size());
@@ -13,7 +14,7 @@ std::vector<std::string> case_ids(const Plan& plan) {
   return ids;
 }
 
-void read_job_file(const std::string& text) {
+[[maybe_unused]] void read_job_file(const std::string& text) {
   const JobFile file = parse_job_file("job.yaml", text);
   // Large sweeps are slow, and reach no other code.
   if (std::ranges::any_of(file.jobs, [](const Job& job) { return job.sweep.size() > 200; })) return;
@@ -31,7 +32,7 @@ void read_job_file(const std::string& text) {
   throw std::logic_error("the frozen file has other cases:\n" + frozen);
 }
 
-void read_expression(const std::string& text) {
+[[maybe_unused]] void read_expression(const std::string& text) {
   struct AwkwardValues : Variables {
     [[nodiscard]] Number value(std::size_t slot) const override {
       const std::array values = {Number(INT64_MIN), Number(-0.5), Number(INT64_MAX), Number(0)};
@@ -55,17 +56,18 @@ void read_array(const Path& file, std::string_view content) {
   materialise(*array->source(dtype, shape, true), dtype, shape);
 }
 
-void read_npy(const std::string& content) { read_array("input.npy", content); }
+[[maybe_unused]] void read_npy(const std::string& content) { read_array("input.npy", content); }
 
-void read_table(const std::string& content) { read_array("input.txt", content); }
+[[maybe_unused]] void read_table(const std::string& content) { read_array("input.txt", content); }
 
-void read_journal(const std::string& text) {
+[[maybe_unused]] void read_journal(const std::string& text) {
   const JournalContent content = parse_journal(text, "journal.jsonl");
   std::ignore = content.attempt.shard();
   std::ignore = content.attempt.is_running();
   for (const Result& result : content.results) std::ignore = result.json();
 }
 
+}  // namespace
 }  // namespace gridrun::fuzz
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
