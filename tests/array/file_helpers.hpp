@@ -1,11 +1,10 @@
 #pragma once
 
-#include <rapidcheck.h>
-
 #include <string>
 #include <vector>
 
 #include "array/array_file.hpp"
+#include "support/picks.hpp"
 #include "support/scratch.hpp"
 
 namespace gridrun::test {
@@ -39,11 +38,6 @@ inline std::string describe_file(const Path& name, std::string_view content, Dty
   } catch (const BadInput& error) {
     return std::string(error.what()).substr(scratch.folder().native().size() + 1);
   }
-}
-
-// Within a RapidCheck property: any number from `least` to `most`.
-inline std::uint64_t pick_between(std::uint64_t least, std::uint64_t most) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
 }
 
 }  // namespace gridrun::test

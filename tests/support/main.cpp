@@ -30,7 +30,8 @@ int main(int argc, char** argv) {
   // A supervisor under test starts this program as its workers.
   if (argc == 4 && std::string_view(argv[1]) == "worker")
     gridrun::test::run_stand_in_worker(argv[2], argv[3]);
-  setenv("RC_PARAMS", "seed=20240229", 0);  // RapidCheck: the same examples on every run
+  setenv("RC_PARAMS", "seed=20240229 max_success=300",
+         0);  // RapidCheck: the same examples on every run
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }
