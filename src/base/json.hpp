@@ -11,22 +11,15 @@ namespace gridrun {
 using Json = nlohmann::ordered_json;
 
 // Bytes that are not UTF-8, as compiler logs and file names may have, become U+FFFD.
-inline std::string to_text(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
+std::string to_text(const Json& json, int indent = -1);
+// What `text` becomes in a record.
+std::string as_utf8(std::string_view text);
 
+// Throws Json::exception. Unlike Json::parse, it is compiled only once.
+Json parse_json(std::string_view text);
 // For text from a file: not an object if it is no JSON, or is nested deeper than any record, which
 // copying it would need too much stack for. Values below `kept_depth` are skipped, for speed.
-inline Json parse_record(std::string_view text, int kept_depth = 100) {
-  bool too_deep = false;
-  const auto keep = [&](int depth, Json::parse_event_t, Json&) {
-    too_deep |= depth >= 100;
-    return depth <= kept_depth;
-  };
-  Json record = Json::parse(text, keep, false);
-  if (too_deep) record = nullptr;
-  return record;
-}
+Json parse_record(std::string_view text, int kept_depth = 100);
 
 inline void to_json(Json& json, const Dim3& size) { json = {size.x, size.y, size.z}; }
 

@@ -32,7 +32,7 @@ const std::string& as_text(const Node& node, std::string_view what) {
 }
 
 void require_utf8(const Node& scalar, std::string_view what) {
-  if (Json::parse(to_text(scalar.text)) == scalar.text) return;
+  if (as_utf8(scalar.text) == scalar.text) return;
   throw JobError(scalar, fmt::format("this {} is not UTF-8; save the file as UTF-8", what));
 }
 

@@ -78,7 +78,7 @@ std::optional<CompiledKernel> look_up(const Path& folder, const Path& source_fol
   for (const Path& path : std::filesystem::directory_iterator(folder, missing)) {
     if (path.extension() != ".json") continue;
     try {
-      const Json entry = Json::parse(InputFile(path).read_all());
+      const Json entry = parse_json(InputFile(path).read_all());
       const bool fits = std::ranges::all_of(entry.at("files").items(), [&](const auto& file) {
         return file.value() == current_digest(source_folder / file.key());
       });

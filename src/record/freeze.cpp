@@ -33,8 +33,7 @@ void lay_out_data(const JobInputs& inputs, bool bundle, Layout& layout) {
     std::string& copy = layout.copies[used.path];
     if (copy.empty()) {
       // Records are JSON, which holds only names that are UTF-8.
-      const std::string stem = Json::parse(to_text(used.path.filename().native()));
-      std::string name = stem;
+      std::string name = as_utf8(used.path.filename().native());
       while (!taken.insert(to_lower(name)).second) {
         name = fmt::format("{}-{}", layout.copies.size() + taken.size(), name);
       }

@@ -28,7 +28,7 @@ struct Result {
   Status status = Status::not_run;
   std::string line;
 
-  [[nodiscard]] Json json() const { return Json::parse(line); }
+  [[nodiscard]] Json json() const { return parse_json(line); }
 };
 
 // Throws BadInput, or Json::exception, for a line that is not a result.

@@ -13,7 +13,7 @@ namespace {
 
 // pugixml would write control characters, U+FFFE, U+FFFF and broken UTF-8, which parsers refuse.
 std::string legal_in_xml(std::string_view text) {
-  std::string legal = Json::parse(to_text(printable_lines(text)));
+  std::string legal = as_utf8(printable_lines(text));
   for (const char* const refused : {"\xef\xbf\xbe", "\xef\xbf\xbf"}) {
     for (std::size_t at = 0; (at = legal.find(refused, at)) != std::string::npos;) {
       legal.replace(at, 3, "\xef\xbf\xbd");

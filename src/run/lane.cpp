@@ -100,7 +100,7 @@ void Lane::handle(std::string line) {
     listener_.case_ended(parse_result(std::move(line)));
     return;
   }
-  Json message = Json::parse(line);
+  Json message = parse_json(line);
   message["slot"] = setup_.slot;
   if (message.contains("error")) {
     error_ = message["error"];

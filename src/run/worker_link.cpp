@@ -47,7 +47,7 @@ std::string encode_setup(const WorkerSetup& setup) {
 }
 
 WorkerSetup decode_setup(const std::string& line) {
-  const Json fields = Json::parse(line);
+  const Json fields = parse_json(line);
   return {path_from(fields[0]), path_from(fields[1]), fields[2], fields[3], fields[4], fields[5]};
 }
 
