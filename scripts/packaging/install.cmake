@@ -18,4 +18,7 @@ foreach(command gridrun gridrun-nightly)
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endforeach()
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md TYPE DOC OPTIONAL)
+install(FILES README.md TYPE DOC)
+# The manual links to the examples as ../jobs.
+file(CREATE_LINK ../../gridrun/jobs ${PROJECT_BINARY_DIR}/jobs SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/jobs TYPE DOC)

@@ -13,6 +13,12 @@ from support import ROOT, Gridrun
 def pytest_addoption(parser):
     parser.addoption("--gridrun", default=ROOT / "build" / "gridrun", help="the program to test")
     parser.addoption("--require-gpu", action="store_true", help="fail GPU tests without a GPU")
+    parser.addoption("--sanitized", action="store_true", help="the program is built with ASan")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("unsanitized") and item.config.getoption("sanitized"):
+        pytest.skip("not for a sanitized build")
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,9 @@ from support import ROOT, read_results
 FORMAT_1 = ROOT / "tests/cli/format1"
 
 
-@pytest.mark.parametrize("example", ["quickstart", "classics", "files"])
+@pytest.mark.parametrize(
+    "example", [pytest.param("quickstart", marks=pytest.mark.unsanitized), "classics", "files"]
+)
 def test_the_example_jobs_pass(gridrun, device, example):
     run = gridrun.json("run", ROOT / f"jobs/{example}.yaml", "--device", device)
     assert run["counts"]["passed"] == run["counts"]["total"] > 0

@@ -27,6 +27,7 @@ def with_cases(count):
     return jobs("name: add, op: add, shape: 1", sweep)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("make", "limit", "message"),
     [
@@ -52,6 +53,7 @@ def alias_bomb():
     return "x-0: &a0 [1]\n" + "".join(levels) + GOOD
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -78,6 +80,7 @@ def test_a_case_too_large_for_memory_fails_alone(gridrun, device):
     assert huge["message"].endswith(" is free")
 
 
+@pytest.mark.unsanitized
 def test_the_address_space_cap_counts_as_the_hosts_memory(gridrun):
     result = gridrun.run(jobs("op: add, shape: 2**28, keep: none"), code=1, **CAPPED)["add"]
     assert result["reason"] == "memory"

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, Gridrun
 
+pytestmark = pytest.mark.unsanitized
+
 BARE_ENVIRONMENT = {"PATH": "/usr/bin:/bin"}
 FROM_THE_SYSTEM = {"libc", "libm", "libdl", "librt", "libpthread", "libstdc++", "libgcc_s"}
 
@@ -55,15 +57,35 @@ def deb(packages, tmp_path_factory):
     return folder / "usr"
 
 
+@pytest.fixture(scope="module")
+def from_git(build, tmp_path_factory):
+    """The last commit, built as the manual says. Unless ccache is installed, this takes minutes."""
+    if not (ROOT / ".git").exists():
+        pytest.skip("the sources are not a git checkout")
+    folder = tmp_path_factory.mktemp("git")
+    clone, prefix = folder / "clone, with spaces", folder / "prefix"
+    output_of("git", "clone", "--quiet", ROOT.as_uri(), clone)
+    # With this build's warnings, ccache knows the objects.
+    warnings = re.search(
+        r"^GRIDRUN_WERROR:.*", (build / "CMakeCache.txt").read_text(), re.MULTILINE
+    )
+    output_of(clone / "scripts/setup", "-D" + warnings[0])
+    output_of("cmake", "--install", clone / "build", "--prefix", prefix)
+    shutil.rmtree(clone)
+    return prefix
+
+
 @pytest.fixture(params=["installed", "tarball", "deb"])
 def prefix(request):
     return request.getfixturevalue(request.param)
 
 
-def test_runs_the_classic_jobs_and_those_with_data(prefix, tmp_path):
+@pytest.mark.parametrize("origin", ["installed", "tarball", "deb", "from_git"])
+def test_runs_the_classic_jobs_and_those_with_data(request, origin, device, tmp_path):
+    prefix = request.getfixturevalue(origin)
     gridrun = Gridrun(prefix / "bin/gridrun", tmp_path, BARE_ENVIRONMENT)
     for name in ["classics.yaml", "files.yaml"]:
-        run = gridrun.json("run", prefix / "share/gridrun/jobs" / name, "--device", "cpu")
+        run = gridrun.json("run", prefix / "share/gridrun/jobs" / name, "--device", device)
         assert {result["status"] for result in run["results"]} == {"passed"}
 
 
@@ -84,6 +106,21 @@ def test_holds_examples_schema_completion_and_manual(prefix):
     }
     for name, source in sources.items():
         assert (prefix / "share" / name).read_bytes() == source.read_bytes(), name
+
+
+def test_the_manuals_links_lead_somewhere(prefix):
+    links = [
+        (page, *target.partition("#")[::2])
+        for page in (prefix / "share/doc/gridrun").glob("**/*.md")
+        for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text())
+    ]
+    assert len(links) > 20
+    for page, file, anchor in links:
+        linked = page.parent / file if file else page
+        assert linked.exists(), f"{page.name} links to {file}"
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
 
 
 def test_tarball_carries_its_libraries_and_their_notices(tarball):

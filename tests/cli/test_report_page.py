@@ -200,6 +200,7 @@ def test_without_scripts_the_verdict_and_failures_remain(runs, show, browser):
     assert "again: gridrun reproduce a --only sum" in text
 
 
+@pytest.mark.unsanitized
 def test_ten_thousand_cases_make_a_small_document(gridrun, show):
     sweep = "{shape: {from: 1, to: 100}, seed: {from: 1, to: 100}}"
     runs = EditedRuns(gridrun, f"jobs: [{{op: square, keep: none, sweep: {sweep}}}]")
