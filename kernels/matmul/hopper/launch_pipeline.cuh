@@ -41,9 +41,8 @@ inline LaunchShape launch_fastest(Queue queue, const Product& product,
   return std::min(candidates, faster).launch(queue, product);
 }
 
-template <class Shape, class SharedMemory = Ring<Shape>>
-LaunchShape launch_pipeline(Queue queue, void (*kernel)(PipelineArguments),
-                            const Product& product) {
+template <class Shape, auto Kernel, class SharedMemory>
+LaunchShape launch_pipeline(Queue queue, const Product& product) {
   const PipelineArguments arguments{
       make_tensor_map(product.a, product.dtype, Shape::m / Shape::blocks_across, Shape::k,
                       BoxLayout::swizzled),
@@ -52,9 +51,15 @@ LaunchShape launch_pipeline(Queue queue, void (*kernel)(PipelineArguments),
       static_cast<unsigned>(ceil_div(product.k(), Shape::k))};
   // More blocks than these would save no round, and would only spread each over more of a and b.
   const std::uint64_t clusters = ceil_div(arguments.cluster_tiles.count(), rounds<Shape>(product));
-  return launch(queue, kernel,
+  return launch(queue, Kernel,
                 {{clusters * Shape::cluster_blocks}, {pipeline_threads}, sizeof(SharedMemory)},
                 arguments);
+}
+
+template <class Shape, auto Kernel, class SharedMemory = Ring<Shape>>
+Candidate pipeline_candidate(const Product& product, double time_per_element) {
+  return {time_per_element * busiest_load<Shape>(product),
+          launch_pipeline<Shape, Kernel, SharedMemory>};
 }
 
 }  // namespace gridrun::matmul

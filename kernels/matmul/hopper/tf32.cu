@@ -80,14 +80,7 @@ __global__ void __launch_bounds__(pipeline_threads, 1) __cluster_dims__(Shape::c
 }
 
 template <class Shape>
-LaunchShape launch_tiles(Queue queue, const Product& product) {
-  return launch_pipeline<Shape>(queue, multiply_tf32<Shape>, product);
-}
-
-template <class Shape>
-Candidate candidate(const Product& product, double time_per_element) {
-  return {time_per_element * busiest_load<Shape>(product), launch_tiles<Shape>};
-}
+constexpr auto candidate = pipeline_candidate<Shape, multiply_tf32<Shape>>;
 
 }  // namespace
 
