@@ -1,8 +1,11 @@
 """Job files as editors save them, and as gridrun writes them back."""
 
+import filecmp
 import json
 import os
 import shlex
+import subprocess
+from pathlib import Path
 
 import pytest
 from job_helpers import WRONG_DIGEST, digests, jobs, listed
@@ -73,9 +76,19 @@ def test_odd_folder_names(gridrun, name):
 
 
 def test_the_locale_changes_nothing(gridrun):
-    text = jobs("op: square, inputs: {a: {values: [1.5]}}, outputs: {c: c.csv}")
-    gridrun.run(text, "--out", "out", env={**gridrun.environment, "LC_ALL": "de_DE.UTF-8"})
-    assert (gridrun.folder / "out/outputs/square/c.csv").read_text() == "2.25\n"
+    """Turkish has a decimal comma, and its small I is not i."""
+    if not Path("/usr/share/i18n/locales/tr_TR").exists():
+        pytest.skip("no locales package")
+    subprocess.run(["localedef", "-i", "tr_TR", "-f", "UTF-8", gridrun.folder / "tr"], check=True)
+    turkish = {**gridrun.environment, "LOCPATH": str(gridrun.folder), "LC_ALL": "tr"}
+    assert subprocess.check_output(["locale", "decimal_point"], env=turkish) == b",\n"
+    gridrun.write("a.csv", "1234.5\n-INF\n")
+    keys = "op: add, INPUTS: {a: {FILE: a.csv}, b: {constant: 0.25}}, outputs: {c: c.csv}"
+    gridrun.run(jobs(keys), "--out", "out", env=turkish)
+    assert (gridrun.folder / "out/outputs/add/c.csv").read_text() == "1234.75\n-inf\n"
+    for name, environment in [("plain.csv", gridrun.environment), ("turkish.csv", turkish)]:
+        gridrun("report", "out", "--csv", name, env=environment)
+    assert filecmp.cmp(gridrun.folder / "plain.csv", gridrun.folder / "turkish.csv", shallow=False)
 
 
 NAMES = [

@@ -162,6 +162,7 @@ def test_derived_files_are_made_again_from_the_journal(gridrun, folder):
         ("journal/manifest.json", '"shards":1', '"shards":0', "do not add up"),
         ("journal/manifest.json", '"cases":3', '"cases":4', "it has 3 cases, and the run had 4"),
         ("journal/manifest.json", '"inputs/a.csv"', '"../data/a.csv"', "leads out of the folder"),
+        ("journal/manifest.json", '"nodes":[]', '"nodes":["../../../n"]', "name has a '/'"),
         ("journal/manifest.json", '"format":1', '"format":2', "it needs a newer gridrun"),
         ("run.json", '"format": 1', '"format": 2', "is a run of format 2, and this gridrun reads"),
     ],
