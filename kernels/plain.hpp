@@ -49,7 +49,7 @@ struct PlainElementwise {
   ElementwiseArguments arguments;
 
   GRIDRUN_HOST_DEVICE void operator()(std::uint64_t i) const {
-    using T = typename Functor::Element;
+    using T = Functor::Element;
     const T a = static_cast<const T*>(arguments.a)[i];
     if constexpr (Functor::reads_b) {
       static_cast<T*>(arguments.c)[i] = functor(a, static_cast<const T*>(arguments.b)[i]);

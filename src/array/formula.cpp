@@ -38,7 +38,7 @@ class FormulaVariables : public Variables {
     const Formula::Binding& input = bindings_[slot];
     std::uint64_t flat = 0;
     for (std::size_t axis = 0; axis < position.size(); ++axis) {
-      const std::uint64_t extent = position.size() == 1 ? input.extent : input.shape[axis];
+      const Int128 extent = position.size() == 1 ? input.extent : input.shape[axis];
       if (position[axis] < 0 || position[axis] >= extent) {
         throw IndexOutside(fmt::format("{}[{}] is outside its shape {}", expression_.names()[slot],
                                        fmt::join(position, ", "), format_shape(input.shape)));

@@ -91,7 +91,7 @@ SharedSource uniform_integers(Dtype dtype, const Philox& bits, const Number& low
 
 template <class T>
 T largest_below(T value) {
-  constexpr auto sign = static_cast<BitsOf<T>>(BitsOf<T>{1} << (8 * sizeof(T) - 1));
+  constexpr auto sign = static_cast<BitsOf<T>>(BitsOf<T>{1} << ((8 * sizeof(T)) - 1));
   const BitsOf<T> bits = bits_of(value);
   return std::bit_cast<T>(
       static_cast<BitsOf<T>>(to_double(value) > 0 ? bits - 1 : (bits | sign) + 1));

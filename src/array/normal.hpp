@@ -14,7 +14,7 @@ namespace gridrun::box_muller {
 // A word's top 52 bits (all, of a 32-bit word) as a fraction in [0, 1).
 template <class Word>
 double fraction_of(Word word) {
-  const std::uint64_t top = std::uint64_t{word} << (64 - 8 * sizeof(Word)) >> 12;
+  const std::uint64_t top = std::uint64_t{word} << (64 - (8 * sizeof(Word))) >> 12;
   return std::bit_cast<double>(top | 0x3ff0000000000000U) - 1;
 }
 
@@ -33,7 +33,7 @@ double series(double x) {
 }
 
 constexpr double factorial(int n) { return n == 0 ? 1 : n * factorial(n - 1); }
-constexpr double atanh_term(int n) { return 1.0 / (2 * n + 1); }
+constexpr double atanh_term(int n) { return 1.0 / ((2 * n) + 1); }
 constexpr double cosine_term(int n) { return (n % 2 == 0 ? 1 : -1) / factorial(2 * n); }
 constexpr double sine_term(int n) { return (n % 2 == 0 ? 1 : -1) / factorial((2 * n) + 1); }
 

@@ -13,7 +13,7 @@ namespace gridrun {
 class SourceCache {
  public:
   SharedSource get(Dtype dtype, const std::function<SharedSource(Dtype)>& make) const {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     SharedSource& source = sources_[stored_as(dtype)];
     if (!source) source = make(stored_as(dtype));
     return source;

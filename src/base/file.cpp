@@ -13,7 +13,10 @@
 namespace gridrun {
 namespace {
 
-std::string temporary_owner = "gridrun";
+std::string& temporary_owner() {
+  static std::string token = "gridrun";
+  return token;
+}
 
 }  // namespace
 
@@ -56,7 +59,7 @@ std::string InputFile::read_all() const {
 OutputFile::OutputFile(Path path)
     : path_(std::move(path)),
       temporary_(path_.parent_path() /
-                 fmt::format(".{}-{}.partial", temporary_owner, random_token())),
+                 fmt::format(".{}-{}.partial", temporary_owner(), random_token())),
       descriptor_(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
   if (descriptor_.get() < 0) throw MachineFailure(errno_message("cannot write", path_.native()));
 }
@@ -90,7 +93,7 @@ void OutputFile::commit() {
   temporary_.clear();
 }
 
-void set_temporary_owner(std::string token) { temporary_owner = std::move(token); }
+void set_temporary_owner(std::string token) { temporary_owner() = std::move(token); }
 
 void remove_temporaries(const Path& folder, std::string_view owner) {
   const std::string prefix = fmt::format(".{}-", owner);

@@ -37,7 +37,7 @@ struct EightLanes {
 
 template <class Lanes>
 void fill_blocks(const Philox philox, std::uint64_t block, std::span<std::uint32_t> words) {
-  using Vector = typename Lanes::Vector;
+  using Vector = Lanes::Vector;
   constexpr std::size_t lanes = sizeof(Vector) / 8;
   Vector lane_numbers{};
   for (std::size_t lane = 0; lane < lanes; ++lane) lane_numbers[lane] = lane;

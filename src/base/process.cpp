@@ -127,7 +127,8 @@ std::string own_image() { return "/proc/self/exe"; }
 
 std::vector<std::string> current_environment() {
   std::vector<std::string> settings;
-  for (char** setting = environ; *setting != nullptr; ++setting) settings.emplace_back(*setting);
+  for (char* const* setting = environ; *setting != nullptr; ++setting)
+    settings.emplace_back(*setting);
   return settings;
 }
 

@@ -115,6 +115,7 @@ int run_program(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace gridrun
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if an error cannot even be reported
 int main(int argc, char** argv) {
   // Failed writes are reported with their path and cause, not by a signal.
   std::signal(SIGXFSZ, SIG_IGN);

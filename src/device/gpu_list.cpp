@@ -63,7 +63,7 @@ DeviceInfo describe_gpu(int index) {
 
 std::vector<DeviceInfo> list_gpus() {
   std::vector<DeviceInfo> gpus(count_gpus());
-  for (int index = 0; DeviceInfo & gpu : gpus) gpu = describe_gpu(index++);
+  for (int index = 0; DeviceInfo& gpu : gpus) gpu = describe_gpu(index++);
   return gpus;
 }
 

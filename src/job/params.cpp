@@ -121,7 +121,7 @@ Int128 Params::integer(const Node& node, std::string_view what, IntegerRange ran
 std::uint64_t Params::whole(const Node& node, std::string_view what, std::uint64_t least,
                             IntegerRange range) {
   const Int128 value = integer(node, what, range);
-  if (value < least) {
+  if (value < Int128{least}) {
     throw JobError(node, fmt::format("{} must be at least {}, but it is {}", what, least, value));
   }
   return static_cast<std::uint64_t>(value);

@@ -259,7 +259,7 @@ void Plan::check_params_are_read(const std::vector<bool>& sound_jobs,
   for (const auto& [path, only_job] : file_.set_params) {
     NameSet read;
     for (std::size_t job = 0; job < file_.jobs.size(); ++job) {
-      if (only_job && *only_job != file_.jobs[job].name) continue;
+      if (only_job && only_job != file_.jobs[job].name) continue;
       read.insert(params_read_[job].begin(), params_read_[job].end());
       const Node& node = *file_.jobs[job].node;
       if (const Node* const sweep = node.find("sweep")) {

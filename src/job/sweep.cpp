@@ -24,7 +24,7 @@ std::optional<Json> constant_json(const Node& scalar) {
             .number({Node::Kind::scalar, {}, scalar.text}, "", IntegerRange::up_to_2_64);
     const std::optional<Int128> whole = number.whole();
     const bool negative_zero = number.real() == 0 && std::signbit(number.real());
-    if (whole && *whole >= INT64_MIN && *whole <= UINT64_MAX && !negative_zero) {
+    if (whole && *whole >= INT64_MIN && *whole <= Int128{UINT64_MAX} && !negative_zero) {
       return whole_json(*whole);
     }
     if (std::isfinite(number.real())) return Json(number.real());

@@ -165,7 +165,7 @@ std::shared_ptr<const CompiledKernel> compile_kernel(const KernelVariant& varian
   static std::map<std::pair<KernelVariant, int>, std::shared_ptr<const CompiledKernel>> known;
   const std::pair key(variant, architecture);
   {
-    const std::lock_guard lock(mutex);
+    const std::scoped_lock lock(mutex);
     if (const auto found = known.find(key); found != known.end()) return found->second;
   }
   Hasher recipe;
@@ -176,7 +176,7 @@ std::shared_ptr<const CompiledKernel> compile_kernel(const KernelVariant& varian
   std::optional<CompiledKernel> cached = look_up(folder, variant.file.parent_path());
   auto compiled = std::make_shared<CompiledKernel>(cached ? std::move(*cached)
                                                           : build(variant, architecture, folder));
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   return known.emplace(key, std::move(compiled)).first->second;
 }
 

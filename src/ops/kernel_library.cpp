@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <cstdio>
 
 #include "base/error.hpp"
 
@@ -24,14 +23,11 @@ void check_library_call([[maybe_unused]] int status, [[maybe_unused]] const char
 // ptxas reports on each function: "... N bytes spill stores".
 std::optional<std::uint64_t> spill_bytes_of(const std::string& report, const char* mangled_name) {
   if (!mangled_name) return std::nullopt;
+  constexpr std::string_view before = "bytes stack frame, ";
   const std::string heading = fmt::format("Function properties for {}\n", mangled_name);
-  const std::size_t at = report.find(heading);
-  unsigned long bytes = 0;
-  if (at == std::string::npos ||
-      std::sscanf(&report[at + heading.size()], "%*u bytes stack frame, %lu", &bytes) != 1) {
-    return std::nullopt;
-  }
-  return bytes;
+  const std::size_t at = report.find(before, report.find(heading));
+  if (at == std::string::npos) return std::nullopt;
+  return std::stoull(report.substr(at + before.size()));
 }
 
 }  // namespace

@@ -134,7 +134,8 @@ struct Tile {
   }
 
  private:
-  using Vector = typename Lanes<T, Isa::vector_bytes>::Vector;
+  static constexpr std::size_t elements_per_line = cache_line / sizeof(T);
+  using Vector = Lanes<T, Isa::vector_bytes>::Vector;
   using Sums = std::array<Lanes<T, Isa::vector_bytes>, 2 * rows>;
 
   // Loops over the sums are unrolled in full, which is what keeps them in registers.
@@ -155,7 +156,7 @@ struct Tile {
     const T* upcoming = work.upcoming;
     for (std::size_t left = work.depth / 4; left > 0; --left) {
       __builtin_prefetch(upcoming, 0, 2);
-      upcoming += cache_line / sizeof(T);
+      upcoming += elements_per_line;
       // Unrolled, GCC reorders the steps and spills sums.
 #pragma GCC unroll 1
       for (int k = 0; k < 4; ++k) step(a, b, sums);

@@ -19,7 +19,7 @@ void subset_sums_reference(std::span<const T> items, std::uint64_t first, std::s
   const std::size_t n = items.size();
   std::array<Computed<T>, max_items + 1> before{};  // before[j]: the sum over the items below j
   std::size_t first_changed = 0;
-  for (std::uint64_t subset = first; T & total : totals) {
+  for (std::uint64_t subset = first; T& total : totals) {
     for (std::size_t j = first_changed; j < n; ++j) {
       const bool taken = (subset & (std::uint64_t{1} << (n - 1 - j))) != 0;
       before[j + 1] = taken ? before[j] + computed(items[j]) : before[j];

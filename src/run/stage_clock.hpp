@@ -46,13 +46,13 @@ class StageClock {
    public:
     Visit(StageClock& clock, Stage stage)
         : mutex_(clock.mutex_), tally_(clock.of_stage_[static_cast<std::size_t>(stage)]) {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       if (tally_.threads++ == 0) tally_.since_entered.lap();
     }
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
     ~Visit() {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       if (--tally_.threads == 0) tally_.seconds += tally_.since_entered.seconds();
     }
 

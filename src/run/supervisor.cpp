@@ -232,7 +232,7 @@ std::deque<Task> pending_tasks(const RunRecord& record, unsigned shard, unsigned
   std::mutex mutex;
   parallel_for(passes.size(), [&](std::uint64_t i, unsigned) {
     if (stop_signal() != 0 || check_kept_files(record.folder(), *passes[i]).empty()) return;
-    const std::lock_guard lock(mutex);
+    const std::scoped_lock lock(mutex);
     tasks.push_back({passes[i]->key.index, passes[i]->round + 1});
   });
   std::ranges::sort(tasks, {}, &Task::index);

@@ -20,7 +20,7 @@ namespace {
 
 void tell_supervisor(std::string line) {
   static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   send_line(worker_socket, std::move(line));
 }
 

@@ -13,7 +13,7 @@ ConstBytes guard_pattern(Dtype dtype, std::size_t zone) {
   constexpr std::size_t windows = 1024;
   static std::map<Dtype, SharedArray> patterns;
   static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(mutex);
   SharedArray& pattern = patterns[dtype];
   if (!pattern) {
     // From 2, since squaring 0 or 1 changes nothing. Wide integers get room to rarely coincide.

@@ -21,7 +21,7 @@ constexpr std::byte poison_byte(Dtype dtype, Poison poison) {
 constexpr std::uint64_t poison_bits(Dtype dtype, Poison poison) {
   const std::uint64_t repeated =
       0x0101010101010101U * static_cast<std::uint64_t>(poison_byte(dtype, poison));
-  return repeated >> (64 - 8 * size_of(dtype));
+  return repeated >> (64 - (8 * size_of(dtype)));
 }
 
 // How many elements have each poison's value.

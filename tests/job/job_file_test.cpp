@@ -13,9 +13,9 @@ namespace {
 // `made` holds the nodes so far. One that is used again is written as an alias.
 NodePtr pick_node(std::uint64_t depth, std::vector<NodePtr>& made) {
   if (!made.empty() && pick_between(0, 9) == 0) return made[pick_between(0, made.size() - 1)];
-  Node node{depth == 0 ? Node::Kind::scalar : pick_bool() ? Node::Kind::list : Node::Kind::map};
-  if (node.is_scalar()) node.text = pick_between(0, 19) == 0 ? "" : pick_awkward_text();
-  for (std::uint64_t left = depth == 0 ? 0 : pick_between(0, 3); left > 0; --left) {
+  if (depth == 0) return make_scalar(pick_between(0, 19) == 0 ? "" : pick_awkward_text());
+  Node node{pick_bool() ? Node::Kind::list : Node::Kind::map};
+  for (std::uint64_t left = pick_between(0, 3); left > 0; --left) {
     const NodePtr child = pick_node(pick_bool() ? depth - 1 : 0, made);
     if (node.is_list()) {
       node.items.push_back(child);

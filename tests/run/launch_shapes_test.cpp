@@ -40,7 +40,7 @@ std::vector<std::string> awkward_shapes(const BuiltinOp& op) {
 }
 
 TEST_P(LaunchShapes, EveryOpDtypeAndSizeIsRightUnderAnyGeometry) {
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a test must repeat
   for (const BuiltinOp& op : builtin_ops()) {
     for (const Dtype dtype : op.dtypes) {
       for (const std::string& shape : awkward_shapes(op)) {
