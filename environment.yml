@@ -15,6 +15,6 @@ dependencies:
   - fmt
   - nlohmann_json
   - pugixml
-  - spdlog
+  - spdlog >=1.12 # earlier ones bring a fmt of their own
   - xxhash
   - yaml-cpp

@@ -1,6 +1,6 @@
 #include "array/array_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "array/file_formats.hpp"
 #include "base/error.hpp"

@@ -1,6 +1,6 @@
 #include "array/digest.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <vector>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "array/file_formats.hpp"
 #include "array/file_span.hpp"

@@ -1,6 +1,7 @@
 #include "cluster/batch_job.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

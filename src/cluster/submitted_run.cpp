@@ -1,6 +1,7 @@
 #include "cluster/submitted_run.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 

@@ -1,6 +1,6 @@
 #include "device/geometry.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

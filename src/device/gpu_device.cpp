@@ -1,6 +1,6 @@
 #if GRIDRUN_WITH_GPU
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 

@@ -3,6 +3,7 @@
 #include "device/gpu_list.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fstream>
 

@@ -1,6 +1,6 @@
 #include "job/case_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "array/array_writer.hpp"
 #include "array/digest.hpp"

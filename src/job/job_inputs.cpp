@@ -1,6 +1,6 @@
 #include "job/job_inputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "array/digest.hpp"
 #include "base/text.hpp"

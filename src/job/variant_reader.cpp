@@ -1,6 +1,7 @@
 #include "job/variant_reader.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

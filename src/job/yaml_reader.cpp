@@ -1,7 +1,7 @@
 // The tree is built from the parser's events because yaml-cpp's own loader accepts repeated keys,
 // drops later documents, does not merge `<<`, and follows alias bombs and cycles.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>

@@ -1,6 +1,6 @@
 #include "ops/kernel_cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <mutex>

@@ -1,6 +1,7 @@
 #include "ops/kernel_signature.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

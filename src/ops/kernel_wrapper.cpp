@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ops/kernel_signature.hpp"
 #include "ops/kernel_variant.hpp"

@@ -1,6 +1,7 @@
 #include "ops/nvcc.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

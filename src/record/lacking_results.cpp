@@ -1,6 +1,6 @@
 #include "record/lacking_results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/parallel.hpp"
 #include "record/run_record.hpp"

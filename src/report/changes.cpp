@@ -1,6 +1,7 @@
 #include "report/changes.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,7 @@
 #include "report/observation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "report/summary.hpp"
 

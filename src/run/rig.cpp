@@ -1,6 +1,6 @@
 #include "run/rig.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "run/soak.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "verify/diagnosis.hpp"

@@ -1,6 +1,6 @@
 #include "run/survey.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/host.hpp"
 #include "base/parallel.hpp"

@@ -1,6 +1,7 @@
 #include "job/job_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include "job/plan.hpp"
