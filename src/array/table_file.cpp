@@ -122,6 +122,11 @@ class TableFile : public ArrayFile {
 
   [[noreturn, gnu::noinline]] void refuse_cell(const TextRow& row, std::uint64_t column,
                                                std::string_view cell, Dtype dtype) const {
+    if (row.index == 0 && column == 0 && cell.empty()) {
+      rows_.refuse(row,
+                   "column 1: the cell is empty; if this is a header over row labels, save with "
+                   "index=False and header=False in pandas, else write a number or nan");
+    }
     rows_.refuse(row, fmt::format("column {}: {}", layout_.empty_before + column + 1,
                                   cell_problem(cell, layout_.decimal_mark, dtype)));
   }

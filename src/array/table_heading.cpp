@@ -54,16 +54,19 @@ bool names_the_columns(const TextRow& row, const TableLayout& layout) {
 
 // A title just above the numbers is one cell. More is a header that disagrees with them.
 void require_title(const TextRows& rows, const TextRow& row, const TableLayout& layout) {
-  if (layout.separator == ' ') return;
+  const bool spaced = layout.separator == ' ';
   const std::size_t names = filled_cells(row, layout.separator).size();
   const std::vector<std::string_view> cells = split_cells(row.text, layout.separator);
-  if (names + 1 == layout.columns && cells.size() > layout.empty_before &&
-      cells[layout.empty_before].empty()) {
+  const bool starts_late =
+      spaced ? row.text.starts_with(' ')
+             : cells.size() > layout.empty_before && cells[layout.empty_before].empty();
+  if (names + 1 == layout.columns && starts_late) {
     rows.refuse(row,
                 "the header leaves the first column unnamed, so it may hold row labels; save the "
-                "table without them (index=False in pandas), or name the column");
+                "table without them (index=False in pandas), or name the column; if this line is a "
+                "title, start it with '#'");
   }
-  if (names > 1) {
+  if (names > 1 && !spaced) {
     rows.refuse(row, fmt::format("the header names {} columns, but line {} has {}; if this line is "
                                  "a title, start it with '#'",
                                  names, layout.first_row.line, layout.columns));

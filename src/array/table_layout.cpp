@@ -142,12 +142,14 @@ void refuse_split_column(const TextRows& rows, const TextRow& above, RowSample n
   }
 }
 
-bool counts_from_zero(const TextRow& row, char separator) {
+// pandas names columns 0, 1, 2. A lone 0 is too common to remark on, unless it alone has no point.
+bool may_be_numbered_header(RowSample numbers, char separator) {
   std::uint64_t column = 0;
-  for (CellReader cells(row.text, separator); !cells.at_end(); ++column) {
+  for (CellReader cells(numbers.front().text, separator); !cells.at_end(); ++column) {
     if (cells.next() != std::to_string(column)) return false;
   }
-  return column > 1;
+  const auto has_point = [](const TextRow& row) { return row.text.find('.') < row.text.size(); };
+  return numbers.size() > 1 && (column > 1 || std::ranges::all_of(numbers.subspan(1), has_point));
 }
 
 }  // namespace
@@ -173,7 +175,7 @@ TableLayout find_table_layout(const TextRows& rows) {
   if (layout.decimal_mark == ',' && std::ranges::any_of(numbers, has_comma)) {
     layout.notes.emplace_back("read commas as decimal marks");
   }
-  if (heading.empty() && numbers.size() > 1 && counts_from_zero(*first, layout.separator)) {
+  if (heading.empty() && may_be_numbered_header(numbers, layout.separator)) {
     layout.notes.push_back(fmt::format(
         "read line {} as numbers, though pandas writes such a header unless header=False",
         first->line));

@@ -18,12 +18,20 @@ constexpr std::size_t text_block_bytes = 256 << 10;
 
 enum class LineKind : std::uint8_t { row, blank, comment };
 
-// These start with '#', but stand where a number should.
+// These start with '#', but stand where a number should. Each language has its own.
 bool starts_with_spreadsheet_error(std::string_view text) {
-  constexpr std::array<std::string_view, 3> unmarked = {"#N/A", "#NV", "#NAME?"};
-  const std::size_t end = text.find_first_not_of("#/0ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-  return (end > 1 && end != std::string_view::npos && text[end] == '!') ||  // #DIV/0!, #VALUE!
-         std::ranges::count(unmarked, text.substr(0, text.find_first_of(",; \t"))) > 0;
+  constexpr auto not_available =
+      std::to_array<std::string_view>({"#N/A", "#NV", "#N/D", "#N/B", "#I/T", "#\u041d/\u0414"});
+  const std::string_view cell = text.substr(0, text.find_first_of(",; \t"));
+  const std::string_view rest = text.substr(cell.size());
+  if (cell.find_first_not_of('#') == std::string_view::npos) {  // a column too narrow, or a rule
+    return cell.size() > 1 && rest.find_first_of(",;\t") == 0 &&
+           rest.find_first_not_of(",;\t#+-.0123456789") == std::string_view::npos;
+  }
+  const bool has_small_letter =
+      std::ranges::any_of(cell, [](char c) { return c >= 'a' && c <= 'z'; });
+  return (cell.size() > 2 && (cell.ends_with('!') || cell.ends_with('?')) && !has_small_letter) ||
+         std::ranges::count(not_available, cell) > 0;  // #DIV/0!, #NAME?
 }
 
 // Has no branch, so that a loop over it vectorises.
@@ -168,7 +176,6 @@ std::vector<std::string> TextRows::notes() const {
   std::vector<std::string> notes;
   if (comment_lines_ > 0) notes.push_back("skipped " + counted(comment_lines_, "comment line"));
   if (blank_lines_ > 0) notes.push_back("skipped " + counted(blank_lines_, "blank row"));
-
   return notes;
 }
 

@@ -19,6 +19,7 @@ TEST(TableFile, ReadsOneTableHoweverItWasSaved) {
            "1.5,2\r-3,4\r",
            " 1.5 , +2  \n\n,\n\"\",\"\"\n-3,\t4e0\t\n\n",
            "# made by hand\n1.5,2\n  % one\n// two\n\u22123,0.4D+01\n",
+           "#!gnuplot\n#####\n#Why?\n##\tnotes\n1.5,2\n#9,9\n#,\n-3,4\n",
            "\"1.5\",\"2\"\n\"-3\", \" 4 \"\n",
            "\"1,5\",2\n-3,4\n",
            "1,5;2\n;\n-3;4,000\n",
@@ -69,6 +70,9 @@ TEST(TableFile, NamesTheLineAndTheCause) {
       {"1,2\n3,four", ":2: column 2: 'four' is not a number"},
       {"1,2\n3,4\nTotal,6", ":3: column 1: 'Total' is not a number"},
       {"1,2\n#DIV/0!,4", ":2: column 1: '#DIV/0!' is not a number"},
+      {"1;2\n#\u00a1VALOR!;4", ":2: column 1: '#\u00a1VALOR!' is not a number"},
+      {"1\n#NOM?\n2", ":2: column 1: '#NOM?' is not a number"},
+      {"1,2\n#####,4", ":2: column 1: '#####' is not a number"},
       {"#N/A\n1", ":1: column 1: '#N/A' is not a number"},
       {"1,2x,3\n4,5,6", ":1: column 2: '2x' is not a number; if this line is a title or a header"},
       {"x,y\nl,2\n3,4", ":2: column 1: 'l' is not a number"},
@@ -81,6 +85,8 @@ TEST(TableFile, NamesTheLineAndTheCause) {
       {"hello\n", ":1: expected a row of numbers, but found 'hello'"},
       {"a,b\n1,5,2,5", ":1: the header names 2 columns, but line 2 has 4"},
       {",a,b\n0,1.5,2.5", ":1: the header leaves the first column unnamed"},
+      {"     a    b\n0  1.5  2.5", ":1: the header leaves the first column unnamed"},
+      {",0\n0,1.5", ":1: column 1: the cell is empty; if this is a header over row labels"},
       {"\"1,234\",5\n6,7", ":1: column 1: '1,234' may have a thousands separator"},
       {"1.234;5\n6;7", ":1: column 1: '1.234' may have a thousands separator"},
       {"1,5;2\n1.234,5;7", ":2: column 1: '1.234,5' may have a thousands separator"},
@@ -118,6 +124,17 @@ TEST(TableFile, TellsWhatItSkipped) {
             "skipped 1 empty column; skipped the title on line 1; skipped the header on line 3; "
             "read commas as decimal marks; skipped 1 comment line; skipped 1 blank row");
   EXPECT_TRUE(open_array_file(scratch.write("t.csv", "1,2\n3,4\n"))->notes().empty());
+}
+
+TEST(TableFile, PointsOutWhatMayBeAHeaderOfNumbers) {
+  Scratch scratch;
+  const auto notes_on = [&](std::string_view content) {
+    return open_array_file(scratch.write("t.csv", content))->notes();
+  };
+  for (const std::string_view content : {"0,1,2\n5,6,7\n", "0\n1.5\n2.0\n"}) {
+    EXPECT_THAT(notes_on(content), testing::ElementsAre(testing::HasSubstr("header=False")));
+  }
+  EXPECT_THAT(notes_on("0\n1.5\n2\n"), testing::IsEmpty());
 }
 
 TEST(TableFile, FitsShapesWithItsRowsAndColumns) {
