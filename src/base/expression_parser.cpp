@@ -118,6 +118,7 @@ class ExpressionParser {
     if (rest_[0] == '^') hint = "; a power is written **";
     if (rest_[0] == ',') hint = "; write 1000 or 1_000, 1.5, or a list as [4, 8]";
     if (rest_[0] == '&' || rest_[0] == '|' || rest_[0] == '!') hint = "; write and, or, not";
+    if (rest_[0] == '"' || rest_[0] == '\'') hint = "; an expression has only numbers and params";
     if (rest_[0] == '=') hint = "; equality is written ==";
     throw BadInput(fmt::format("unexpected '{}' in '{}'{}", shortened(rest_, 20), whole, hint));
   }

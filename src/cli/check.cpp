@@ -1,10 +1,8 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "base/text.hpp"
 #include "cli/running.hpp"
 #include "report/table.hpp"
-#include "run/survey.hpp"
 
 namespace gridrun {
 namespace {
@@ -20,8 +18,8 @@ int check_job_file(const Invocation& invocation) {
   // Text, not a tree of a million objects.
   std::string json_cases;
   Footprint most;
-  const Survey survey = survey_cases(
-      plan, plan.all_indices(), plan.file().device, [&](std::size_t index, const Case& spec) {
+  const Survey survey =
+      survey_visibly(plan, plan.file().device, [&](std::size_t index, const Case& spec) {
         const Footprint needs = footprint_of(spec);
         most = {std::max(most.device_bytes, needs.device_bytes),
                 std::max(most.host_bytes, needs.host_bytes)};
@@ -39,9 +37,7 @@ int check_job_file(const Invocation& invocation) {
             name_of(spec.dtype), format_shape(listed_shape(spec)), needs.device_bytes,
             needs.host_bytes, needs.disk_bytes);
       });
-  if (!survey.compile_errors.empty()) {
-    throw BadInput(fmt::format("{}", fmt::join(survey.compile_errors, "\n")));
-  }
+  require_compiled(survey);
 
   if (invocation.wants_json()) {
     print(

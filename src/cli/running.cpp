@@ -1,6 +1,7 @@
 #include "cli/running.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -8,7 +9,6 @@
 #include "record/freeze.hpp"
 #include "report/summary.hpp"
 #include "run/sanitizer.hpp"
-#include "run/survey.hpp"
 
 namespace gridrun {
 namespace {
@@ -63,6 +63,17 @@ Plan plan_from(const Invocation& invocation) {
   return plan;
 }
 
+Survey survey_visibly(Plan& plan, const DeviceChoice& device, const Plan::Visitor& visit) {
+  Survey survey = survey_cases(plan, plan.all_indices(), device, visit);
+  for (const std::string& note : survey.file_notes) print_problem(printable(note));
+  return survey;
+}
+
+void require_compiled(const Survey& survey) {
+  if (survey.compile_errors.empty()) return;
+  throw BadInput(fmt::to_string(fmt::join(survey.compile_errors, "\n")));
+}
+
 Manifest manifest_from(const Invocation& invocation, const DeviceChoice& device) {
   const std::optional<std::string> chosen = invocation.value("device");
   Manifest manifest{.command = invocation.command_line,
@@ -106,7 +117,7 @@ FinishedRun start_run(const Invocation& invocation, Plan& plan, const Manifest& 
   AttemptOptions options{.command = invocation.command_line,
                          .surveyed = true,
                          .first_worker = std::make_unique<WorkerProcess>(manifest.device)};
-  const Survey survey = survey_cases(plan, plan.all_indices(), manifest.device);
+  const Survey survey = survey_visibly(plan, manifest.device);
   if (manifest.sanitize) sanitizer_path();
   require_disk_space(out.value_or("runs"), survey.disk_bytes);
   options.nvcc = survey.nvcc;

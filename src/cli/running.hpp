@@ -4,6 +4,7 @@
 
 #include "cli/command.hpp"
 #include "run/supervisor.hpp"
+#include "run/survey.hpp"
 
 namespace gridrun {
 
@@ -17,6 +18,10 @@ std::vector<Option> run_options();
 
 // The cases of the FILE operand, after --set and --only.
 Plan plan_from(const Invocation& invocation);
+// Surveys all the cases, and tells on standard error what their input files had besides numbers.
+Survey survey_visibly(Plan& plan, const DeviceChoice& device, const Plan::Visitor& visit = {});
+// Throws BadInput with nvcc's messages.
+void require_compiled(const Survey& survey);
 // The options of `run`. `device` stands unless --device is given.
 Manifest manifest_from(const Invocation& invocation, const DeviceChoice& device);
 // --out, checked to be unused.

@@ -6,7 +6,6 @@
 #include "cluster/deadline.hpp"
 #include "cluster/host_list.hpp"
 #include "record/freeze.hpp"
-#include "run/survey.hpp"
 
 namespace gridrun {
 namespace {
@@ -91,11 +90,9 @@ int submit_job_file(const Invocation& invocation) {
   const std::optional<Path> out = out_folder(invocation);
 
   Workload workload(plan.size(), manifest.device.kind != DeviceChoice::Kind::cpu);
-  const Survey survey = survey_cases(plan, plan.all_indices(), manifest.device,
-                                     std::bind_front(&Workload::add, &workload));
-  if (!survey.compile_errors.empty()) {
-    throw BadInput(fmt::format("{}", fmt::join(survey.compile_errors, "\n")));
-  }
+  const Survey survey =
+      survey_visibly(plan, manifest.device, std::bind_front(&Workload::add, &workload));
+  require_compiled(survey);
   const std::size_t copies = std::max<std::size_t>(manifest.nodes.size(), 1);
   require_disk_space(out.value_or("runs"), saturating_multiply(survey.disk_bytes, copies));
   const ClusterLimits limits = ask_cluster_limits(order.options.value("clusters"));

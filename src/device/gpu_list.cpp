@@ -31,7 +31,8 @@ Dim3 to_dim3(const int* sizes) {
 int count_gpus() {
   if (!has_nvidia_driver()) {
     throw MachineFailure(
-        "no GPU: this machine has no NVIDIA driver. --device cpu runs without one");
+        "no GPU: this machine has no NVIDIA driver. A run that is started with --device cpu needs "
+        "none");
   }
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);

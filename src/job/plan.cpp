@@ -119,8 +119,15 @@ void Plan::select(std::span<const std::string> patterns) {
     if (mark(with_literal_brackets(pattern)) || mark(pattern)) continue;
     std::vector<std::string_view> names(file_.jobs.size());
     std::ranges::transform(file_.jobs, names.begin(), &Job::name);
+    // --set takes its path out of the ids, which surprises.
+    const std::size_t bracket = pattern.find('[');
+    const auto named = std::ranges::find_if(cases_, [&](const CaseAddress& address) {
+      return bracket != std::string::npos && names[address.job] == pattern.substr(0, bracket);
+    });
     throw BadInput(fmt::format("--only '{}' selects no case{}", shortened(pattern, 100),
-                               spelling_hint(pattern, names)));
+                               named == cases_.end() ? spelling_hint(pattern, names)
+                                                     : fmt::format("; that job's first is '{}'",
+                                                                   id(named - cases_.begin()))));
   }
   keep_if([&](std::size_t index) { return selected[index]; });
 }

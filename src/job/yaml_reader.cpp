@@ -142,10 +142,11 @@ class TreeBuilder : public IgnoredEvents {
         previous.position.column + std::ssize(previous.text) + 1 == scalar.position.column;
     if (adjacent && digits(previous.text) && digits(text) &&
         (parent.is_map() || (text.size() == 3 && text[0] == '0'))) {
-      throw JobError(previous,
-                     fmt::format("YAML reads '{0},{1}' as two items: write {0}{1} for one "
-                                 "number, or put a space after the comma",
-                                 previous.text, text));
+      throw JobError(
+          previous,
+          fmt::format("YAML reads '{0},{1}' as two items: write {0}{1} or {0}.{1} for one "
+                      "number, or put a space after the comma",
+                      previous.text, text));
     }
   }
 
@@ -247,6 +248,9 @@ std::string_view syntax_hint(std::string_view message) {
   if (message == MAP_VALUE || message == END_OF_MAP || message == END_OF_SEQ) {
     return ". On this line and the one before, check the indentation, and that a space follows "
            "each key's ':'";
+  }
+  if (message == INVALID_HEX || message.starts_with(INVALID_ESCAPE)) {
+    return ". Inside double quotes a backslash starts an escape: use single quotes, or / in a path";
   }
   return "";
 }

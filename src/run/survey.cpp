@@ -12,6 +12,8 @@
 namespace gridrun {
 namespace {
 
+constexpr std::size_t most_file_notes = 20;
+
 // Asks another process, since this one must not touch CUDA. A worker whose GPU differs compiles
 // for itself.
 int likely_architecture(const DeviceChoice& device) {
@@ -37,6 +39,11 @@ Survey survey_cases(Plan& plan, std::span<const std::size_t> indices, const Devi
     if (const auto* const own = dynamic_cast<const OwnKernel*>(spec.operation.get())) {
       own_kernel_cases.push_back(index);
       for (KernelVariant& variant : own->variants()) variants.insert(std::move(variant));
+    }
+    for (const std::string& note : spec.notes) {
+      std::vector<std::string>& notes = survey.file_notes;
+      if (notes.size() < most_file_notes && std::ranges::count(notes, note) == 0)
+        notes.push_back(note);
     }
     if (visit) visit(index, spec);
   });

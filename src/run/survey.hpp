@@ -11,7 +11,8 @@ struct Survey {
   std::uint64_t disk_bytes = 0;  // the least that their files need
   std::set<Path> sources;        // of own kernels, with their own headers
   std::vector<std::string> compile_errors;
-  std::string nvcc;  // its version, if it was needed
+  std::vector<std::string> file_notes;  // what was skipped in the first few input files
+  std::string nvcc;                     // its version, if it was needed
 };
 
 // Validates the cases, compiles their own kernels in parallel and checks their signatures, all

@@ -57,7 +57,7 @@ BAD_KEYS = [
     ("where: §m > 1", "unknown name 'm' in where"),
     ("launch: {block: 1, grid: §min(n, 8)}", "'min(n' has no closing ')'. Inside {} or [], YAML"),
     ("launch: {block: [§max(n,2), 3]}", "'max(n' has no closing ')'"),
-    ("launch: {block: [§1,000]}", "YAML reads '1,000' as two items: write 1000 for one number"),
+    ("launch: {block: [§1,000]}", "YAML reads '1,000' as two items: write 1000 or 1.000 for"),
     ("params: {n: §1,500}", "YAML reads '1,500' as two items"),
     ("params: {§n:1}", "'n:1' needs a space after the colon: 'n: 1'"),
     ("name: §'open\n    seed: 1", "this quote is not closed"),
@@ -168,3 +168,9 @@ def test_a_flood_of_mistakes_is_cut_short(gridrun):
     errors = refusal(gridrun, GOOD + "".join(f"    key{i}: 1\n" for i in range(200_000)))
     assert errors.count("unknown key") == 25
     assert errors.endswith("there are more mistakes than these\n")
+
+
+@pytest.mark.parametrize("path", [r"C:\Users\a.csv", r"data\masses.csv"])
+def test_a_windows_path_in_double_quotes(gridrun, path):
+    gridrun.write("job.yaml", f'{GOOD}    inputs: {{a: {{file: "{path}"}}}}\n')
+    assert "a backslash starts an escape" in gridrun("check", "job.yaml", code=2).stderr

@@ -79,6 +79,7 @@ def test_params_use_each_other_in_any_order(gridrun):
         ("1 - n", "shape must be at least 0, but it is -9"),
         ("2^10", "unexpected '^10' in '2^10'; a power is written **"),
         ("1,000", "write 1000 or 1_000, 1.5, or a list as [4, 8]"),
+        ('n == "f32"', "an expression has only numbers and params"),
         ("10k", "'10k' is not a number"),
         ("n +", "the expression 'n +' ends too early"),
         ("N", "unknown name 'N' in shape; did you mean 'n'?"),

@@ -155,3 +155,12 @@ def test_inputs_depend_on_neither_threads_nor_neighbours_nor_launch(gridrun, dev
     crowd = jobs("op: square, shape: 9", job + ", launch: {grid: 3, block: 7}")
     among = gridrun.run(crowd, device=device)["add"]
     assert (alone["inputs"], alone["outputs"]) == (among["inputs"], among["outputs"])
+
+
+@pytest.mark.parametrize("command", ["check", "run", "submit --dry-run"])
+def test_what_a_table_had_besides_numbers_is_told_once(gridrun, command):
+    gridrun.write("a.csv", "mass\n1.5\n")
+    job = "op: square, inputs: {a: {file: a.csv}}, sweep: {seed: [1, 2]}"
+    gridrun.write("job.yaml", "device: cpu\n" + jobs(job))
+    errors = gridrun(*command.split(), "job.yaml").stderr
+    assert errors.count("a.csv: skipped the header on line 1") == 1

@@ -121,6 +121,7 @@ def test_a_param_that_only_a_range_reads_can_be_set(gridrun):
         (["--set", "name=x"], "'name' cannot be swept or set"),
         (["--set", "where=0"], "'where' leaves no case to run"),
         (["--only", "one", "--only", "onee"], "--only 'onee' selects no case; did you mean 'one'?"),
+        (["--only", "one[seed=99]"], "selects no case; that job's first is 'one"),
     ],
 )
 def test_bad_set_and_only(gridrun, arguments, message):
