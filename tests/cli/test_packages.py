@@ -65,11 +65,12 @@ def from_git(build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("git")
     clone, prefix = folder / "clone, with spaces", folder / "prefix"
     output_of("git", "clone", "--quiet", ROOT.as_uri(), clone)
-    # With this build's warnings, ccache knows the objects.
-    warnings = re.search(
-        r"^GRIDRUN_WERROR:.*", (build / "CMakeCache.txt").read_text(), re.MULTILINE
-    )
-    output_of(clone / "scripts/setup", "-D" + warnings[0])
+    # Configured like this build, it finds the same libraries, and ccache knows its objects.
+    cache = (build / "CMakeCache.txt").read_text()
+    settings = re.findall(r"(?m)^(?:GRIDRUN_WERROR|CMAKE_PREFIX_PATH|\w+_LAUNCHER):.*", cache)
+    options = ["-D" + line.replace(f"BASEDIR={ROOT}", f"BASEDIR={clone}") for line in settings]
+    output_of("cmake", "-S", clone, "-B", clone / "build", "-G", "Ninja", *options)
+    output_of("cmake", "--build", clone / "build")
     output_of("cmake", "--install", clone / "build", "--prefix", prefix)
     shutil.rmtree(clone)
     return prefix
