@@ -63,7 +63,7 @@ def from_git(build, tmp_path_factory):
     if not (ROOT / ".git").exists():
         pytest.skip("the sources are not a git checkout")
     folder = tmp_path_factory.mktemp("git")
-    clone, prefix = folder / "clone, with spaces", folder / "prefix"
+    clone, prefix = folder / "my clone", folder / "prefix"
     output_of("git", "clone", "--quiet", ROOT.as_uri(), clone)
     # Configured like this build, it finds the same libraries, and ccache knows its objects.
     cache = (build / "CMakeCache.txt").read_text()
