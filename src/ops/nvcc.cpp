@@ -96,6 +96,12 @@ std::vector<std::string> build_recipe(const KernelVariant& variant, int architec
 }
 
 NvccResult run_nvcc(const KernelVariant& variant, int architecture, const Path& folder) {
+  if (folder.native().find(',') != std::string::npos) {
+    throw MachineFailure(
+        fmt::format("nvcc cannot work in '{}', as it splits paths at commas: set XDG_CACHE_HOME to "
+                    "another folder",
+                    folder.native()));
+  }
   const Path wrapper = folder / "gridrun_wrapper.cu";
   const Path rule = folder / "dependencies";
   replace_file(wrapper, wrapper_source(variant));

@@ -94,6 +94,11 @@ def test_a_missing_nvcc_is_exit_3(gridrun, write_jobs):
     assert "nvcc is not in PATH" in errors
 
 
+def test_a_cache_that_nvcc_cannot_use_is_exit_3(gridrun, write_jobs):
+    gridrun.environment["XDG_CACHE_HOME"] = str(gridrun.folder / "a, b")
+    assert "splits paths at commas" in gridrun("check", write_jobs(job()), code=3).stderr
+
+
 def test_the_cache_follows_headers_and_survives_concurrent_runs(gridrun, write_jobs):
     cache = gridrun.folder / "own cache"
     gridrun.environment["XDG_CACHE_HOME"] = str(cache)
