@@ -79,12 +79,7 @@ int work_on_shard(const Invocation& invocation, const RunFolder& folder, unsigne
   if (invocation.wants_json()) {
     print_json({{"folder", folder.path.native()},
                 {"shard", shard},
-                {"counts",
-                 {{"total", counts.total()},
-                  {"passed", counts.passed},
-                  {"unverified", counts.unverified},
-                  {"failed", counts.failed},
-                  {"not_run", counts.not_run}}},
+                {"counts", counts.json()},
                 {"exit_code", exit_code}});
   } else {
     print(fmt::format("shard {}/{}: {}\n", shard, folder.manifest.shards, format_counts(counts)));

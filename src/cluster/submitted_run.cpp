@@ -25,12 +25,7 @@ bool is_on_nfs(const Path& folder) {
 // Opening a file, unlike stat, makes an NFS client ask the server.
 std::map<Path, std::uint64_t> measure_journals(const RunFolder& run) {
   std::map<Path, std::uint64_t> sizes;
-  std::error_code ignored;
-  for (const Path& file : std::filesystem::directory_iterator(run.journal_folder(), ignored)) {
-    if (file.extension() == ".jsonl" && !file.filename().native().starts_with('.')) {
-      sizes[file] = InputFile(file).size();
-    }
-  }
+  for (const Path& file : run.journal_files()) sizes[file] = InputFile(file).size();
   return sizes;
 }
 

@@ -46,6 +46,19 @@ void refuse_damaged(const Path& file, std::string_view problem) {
   throw BadInput(fmt::format("the run's record is damaged: '{}': {}", file.native(), problem));
 }
 
+std::vector<Path> RunFolder::journal_files() const {
+  std::vector<Path> files;
+  std::error_code error;
+  for (const Path& file : std::filesystem::directory_iterator(journal_folder(), error)) {
+    if (file.extension() == ".jsonl" && !file.filename().native().starts_with('.')) {
+      files.push_back(file);
+    }
+  }
+  if (error) refuse_damaged(journal_folder(), error.message());
+  std::ranges::sort(files);
+  return files;
+}
+
 Path RunFolder::inside(const std::string& relative) const {
   const Path normal = Path(relative).lexically_normal();
   if (normal.empty() || normal.is_absolute() || *normal.begin() == "..") {

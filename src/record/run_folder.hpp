@@ -17,6 +17,8 @@ struct RunFolder {
   [[nodiscard]] Path manifest_file() const { return journal_folder() / "manifest.json"; }
   [[nodiscard]] Path log_file() const { return path / "run.log"; }
 
+  // Oldest first. Throws BadInput if they cannot be listed.
+  [[nodiscard]] std::vector<Path> journal_files() const;
   // `relative` is a path from a record. Throws BadInput if it would lead out of the folder.
   [[nodiscard]] Path inside(const std::string& relative) const;
   // Throws BadInput if jobs.yaml or a file in inputs/ is not as it was frozen.

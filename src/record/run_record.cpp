@@ -11,19 +11,6 @@
 namespace gridrun {
 namespace {
 
-std::vector<Path> journal_files(const RunFolder& folder) {
-  std::vector<Path> files;
-  std::error_code error;
-  for (const Path& file : std::filesystem::directory_iterator(folder.journal_folder(), error)) {
-    if (file.extension() == ".jsonl" && !file.filename().native().starts_with('.')) {
-      files.push_back(file);
-    }
-  }
-  if (error) refuse_damaged(folder.journal_folder(), error.message());
-  std::ranges::sort(files);
-  return files;
-}
-
 int precedence(Status status) {
   if (status == Status::not_run) return 0;
   return status == Status::failed ? 2 : 1;
@@ -35,9 +22,17 @@ void Counts::add(Status status) {
   ++*std::array{&passed, &unverified, &failed, &not_run}.at(static_cast<std::size_t>(status));
 }
 
+Json Counts::json() const {
+  return {{"total", total()},
+          {"passed", passed},
+          {"unverified", unverified},
+          {"failed", failed},
+          {"not_run", not_run}};
+}
+
 RunRecord::RunRecord(RunFolder folder)
     : folder_(std::move(folder)), slots_(folder_.manifest.shards, 1) {
-  const std::vector<Path> files = journal_files(folder_);
+  const std::vector<Path> files = folder_.journal_files();
   std::vector<JournalContent> journals(files.size());
   parallel_for(files.size(), [&](std::uint64_t i, unsigned) {
     journals[i] = parse_journal(InputFile(files[i]).read_all(), files[i]);

@@ -15,6 +15,7 @@ struct Counts {
 
   [[nodiscard]] std::size_t total() const { return passed + unverified + failed + not_run; }
   void add(Status status);
+  [[nodiscard]] Json json() const;
 };
 
 // All of a run's journals, merged.

@@ -51,12 +51,7 @@ Json RunRecord::summary() const {
                   {"shards", manifest.shards},
                   {"nodes", manifest.nodes},
                   {"attempts", 0},
-                  {"counts",
-                   {{"total", totals.total()},
-                    {"passed", totals.passed},
-                    {"unverified", totals.unverified},
-                    {"failed", totals.failed},
-                    {"not_run", totals.not_run}}}};
+                  {"counts", totals.json()}};
   // Where attempts differ, the latest that ran a case speaks; `devices` and each result tell the
   // rest.
   std::size_t workers = 0;
