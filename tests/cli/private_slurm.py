@@ -9,10 +9,9 @@ import signal
 import socket
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-from support import ROOT
+from support import ROOT, wait_until
 
 SCRIPT = ROOT / "tests" / "cluster" / "slurm.sh"
 PROGRAMS = ("slurmctld", "slurmd", "sbatch", "munged")
@@ -38,13 +37,9 @@ def free_ports(count):
             return first
 
 
-def eventually(condition, seconds=90):
-    """Like wait_until, but slow enough for a condition that starts a program."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.1)
-    return value
+def eventually(condition):
+    """Slow enough for a condition that starts a program."""
+    return wait_until(condition, seconds=90, pause=0.1)
 
 
 class Slurm:

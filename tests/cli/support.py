@@ -59,9 +59,9 @@ def read_results(run_folder):
     return [json.loads(line) for line in (run_folder / "results.jsonl").read_bytes().splitlines()]
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.005):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.005)
+        time.sleep(pause)
     return value
