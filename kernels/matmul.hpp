@@ -1,5 +1,7 @@
 #pragma once
 
+// The tuned matrix product, as the host starts it.
+
 #include <cstdint>
 
 #include "base/dtype.hpp"
@@ -23,6 +25,8 @@ struct MatmulArguments {
   // Choose tiles as for this many multiprocessors, so that a small product can reach the large
   // ones; 0 takes the GPU's count.
   unsigned multiprocessors = 0;
+  std::uint64_t split_k = 1;  // as KRanges(k, split_k) in split_k.hpp defines it
+  bool f32_output = false;    // c holds the f32 sums where it would hold 16-bit floats
 };
 
 // For the current GPU. Ignores the pointers.
