@@ -1,0 +1,32 @@
+# Every built-in, source and way to sweep, with a failure, an unchecked case and a filtered one.
+name: builtins
+defaults: {seed: 7, keep: failed}
+jobs:
+  - name: seeds
+    op: add
+    shape: [3, 11]
+    keep: all
+    sweep: {seed: [1, 2, 3, 4]}
+  - {name: pause, op: square, shape: 5, soak: 1s}
+  - name: types
+    op: add_scalar
+    shape: 33
+    params: {value: 3}
+    sweep: {dtype: [float32, double, half, bfloat16, int, long, uint32_t, uint8_t]}
+  - name: product
+    op: matmul
+    shape: {m: m, n: n, k: 9}
+    inputs: {a: {normal: [0, 1]}, b: {formula: i / 7}}
+    sweep:
+      dtype: [f32, f64]
+      together: {params.m: [1, 5], params.n: [7, 1e1]}
+      launch: [auto, {block: [4, 4]}]
+  - name: subsets
+    op: subset_sums
+    shape: n
+    where: n % 2 == 0
+    sweep: {params.n: {from: 1, to: 6}}
+  - {name: table, op: square, dtype: f64, inputs: {a: {file: table.csv}}, outputs: {c: c.csv}, keep: all, print: 2}
+  - {name: unchecked, op: add, shape: 4, verify: off}
+  - {name: pinned, op: add, shape: 4, expect: {c: {digest: ffffffffffffffffffffffffffffffff}}}
+  - {name: timed, op: add, shape: 1000, verify: sample, timing: {samples: 5}}
