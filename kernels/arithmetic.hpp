@@ -8,8 +8,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "base/dtype.hpp"
 #include "base/host_device.hpp"
+#include "numeric/dtype.hpp"
 
 #ifdef __CUDACC__
 #include <cuda_bf16.h>

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
-#include "base/dtype.hpp"
 #include "base/launch_shape.hpp"
 #include "kernels/arithmetic.hpp"
 #include "kernels/queue.hpp"
+#include "numeric/dtype.hpp"
 
 namespace gridrun {
 

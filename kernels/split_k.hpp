@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "base/dtype.hpp"
 #include "base/launch_shape.hpp"
+#include "numeric/dtype.hpp"
 
 namespace gridrun {
 

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "base/dtype.hpp"
 #include "base/launch_shape.hpp"
 #include "kernels/queue.hpp"
+#include "numeric/dtype.hpp"
 
 namespace gridrun {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/element.hpp"
 #include "base/file.hpp"
+#include "numeric/element.hpp"
 
 struct XXH3_state_s;
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "array/host_array.hpp"
-#include "base/expression.hpp"
+#include "numeric/expression.hpp"
 
 namespace gridrun {
 

@@ -8,7 +8,7 @@
 #include "array/digest.hpp"
 #include "array/normal.hpp"
 #include "base/error.hpp"
-#include "base/simd.hpp"
+#include "numeric/simd.hpp"
 
 namespace gridrun {
 namespace {

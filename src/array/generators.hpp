@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "array/source.hpp"
-#include "base/philox.hpp"
+#include "numeric/philox.hpp"
 
 namespace gridrun {
 

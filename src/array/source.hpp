@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "base/element.hpp"
+#include "numeric/element.hpp"
 
 namespace gridrun {
 

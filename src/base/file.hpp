@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "base/element.hpp"
+#include "base/bytes.hpp"
 
 namespace gridrun {
 

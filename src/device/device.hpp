@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "base/element.hpp"
 #include "base/launch_shape.hpp"
 #include "kernels/queue.hpp"
+#include "numeric/element.hpp"
 
 namespace gridrun {
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "array/array_writer.hpp"
+#include "formats/array_writer.hpp"
 #include "verify/guard.hpp"
 
 namespace gridrun {

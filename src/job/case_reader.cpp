@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "array/array_writer.hpp"
 #include "array/digest.hpp"
 #include "base/text.hpp"
 #include "device/geometry.hpp"
+#include "formats/array_writer.hpp"
 
 namespace gridrun {
 namespace {

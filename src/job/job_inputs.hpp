@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "array/array_file.hpp"
+#include "formats/array_file.hpp"
 #include "job/job_file.hpp"
 
 namespace gridrun {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/expression.hpp"
+#include "numeric/expression.hpp"
 
 namespace gridrun {
 

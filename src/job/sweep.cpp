@@ -5,9 +5,9 @@
 
 #include <unordered_set>
 
-#include "base/dtype.hpp"
 #include "base/text.hpp"
 #include "job/params.hpp"
+#include "numeric/dtype.hpp"
 
 namespace gridrun {
 namespace {

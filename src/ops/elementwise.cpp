@@ -1,4 +1,4 @@
-#include "base/simd.hpp"
+#include "numeric/simd.hpp"
 #include "ops/builtin.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/reference.hpp"

@@ -1,5 +1,5 @@
+#include "numeric/cpu_product.hpp"
 #include "ops/builtin.hpp"
-#include "ops/cpu_product.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/matmul_check.hpp"
 

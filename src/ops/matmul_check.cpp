@@ -5,7 +5,7 @@
 #include "array/convert.hpp"
 #include "array/generators.hpp"
 #include "base/parallel.hpp"
-#include "ops/cpu_product.hpp"
+#include "numeric/cpu_product.hpp"
 #include "ops/reference.hpp"
 
 namespace gridrun {

@@ -1,7 +1,7 @@
 #include "record/kept_files.hpp"
 
-#include "array/array_file.hpp"
 #include "array/digest.hpp"
+#include "formats/array_file.hpp"
 
 namespace gridrun {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "array/array_writer.hpp"
 #include "array/digest.hpp"
 #include "base/parallel.hpp"
+#include "formats/array_writer.hpp"
 #include "ops/operation.hpp"
 #include "run/stage_clock.hpp"
 

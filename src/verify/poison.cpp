@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/simd.hpp"
+#include "numeric/simd.hpp"
 
 namespace gridrun {
 

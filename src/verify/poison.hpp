@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "base/element.hpp"
+#include "numeric/element.hpp"
 
 namespace gridrun {
 

@@ -4,7 +4,7 @@
 
 #include "array/digest.hpp"
 #include "array/host_array.hpp"
-#include "base/simd.hpp"
+#include "numeric/simd.hpp"
 
 namespace gridrun::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "array/array_file.hpp"
+#include "formats/array_file.hpp"
 #include "record/journal.hpp"
 
 namespace gridrun::fuzz {

@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "base/dtype.hpp"
+#include "numeric/dtype.hpp"
 
 namespace gridrun::test {
 

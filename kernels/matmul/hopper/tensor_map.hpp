@@ -2,8 +2,8 @@
 
 #include <cuda.h>
 
-#include "base/dtype.hpp"
 #include "kernels/matmul/product.hpp"
+#include "numeric/dtype.hpp"
 
 namespace gridrun::matmul {
 

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "base/half.hpp"
 #include "kernels/matmul/shared_memory.cuh"
+#include "numeric/half.hpp"
 
 namespace gridrun::matmul {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "base/dtype.hpp"
+#include "numeric/dtype.hpp"
 
 namespace gridrun::bench {
 

@@ -1,0 +1,44 @@
+#pragma once
+
+// The cells of a row, and the numbers in them.
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "numeric/dtype.hpp"
+
+namespace gridrun {
+
+// Yields cells without their padding and quotes. A space as `separator` stands for any run of
+// spaces and tabs. A cell whose quote is not closed keeps it.
+class CellReader {
+ public:
+  CellReader(std::string_view row, char separator);
+
+  [[nodiscard]] bool at_end() const { return at_end_; }
+  std::string_view next();
+
+ private:
+  std::string_view rest_;
+  char separator_;
+  bool at_end_ = false;
+};
+
+std::vector<std::string_view> split_cells(std::string_view row, char separator);
+bool has_unclosed_quote(std::string_view cell);
+
+// Stores the cell's number, rounded to nearest. False if it holds none, or one that an integer
+// dtype cannot hold.
+using CellParser = bool (*)(std::string_view cell, char decimal_mark, std::byte* element);
+CellParser cell_parser(Dtype dtype);
+
+bool is_number_cell(std::string_view cell, char decimal_mark);
+// 1,234 or 12,345,678.9 for a comma.
+bool is_grouped_number(std::string_view cell, char group_mark);
+
+// Why cell_parser(dtype) refuses `cell`.
+std::string cell_problem(std::string_view cell, char decimal_mark, Dtype dtype);
+
+}  // namespace gridrun

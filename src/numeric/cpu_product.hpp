@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "numeric/dtype.hpp"
+
+namespace gridrun {
+
+// Packed row-major matrices on the host: a [m, k] and b [k, n], both of `dtype`.
+struct ProductOperands {
+  Dtype dtype = Dtype::f32;  // f32, f64, f16, bf16 or i32
+  const void* a = nullptr;
+  const void* b = nullptr;
+  std::uint64_t m = 0;
+  std::uint64_t n = 0;
+  std::uint64_t k = 0;
+};
+
+// f32 for the 16-bit floats, else the operands' own dtype.
+constexpr Dtype accumulator_dtype(Dtype operands) {
+  return size_of(operands) == 2 ? Dtype::f32 : stored_as(operands);
+}
+
+// Writes c [m, n] in the accumulator's dtype, on all cores. Each element is the chain
+// s = fma(a[i][k], b[k][j], s) from +0 in rising k, then s + 0; a NaN is the positive quiet one.
+// Integers wrap.
+void cpu_product(const ProductOperands& operands, void* c);
+
+// The same chain over the operands' magnitudes, each non-zero one raised to at least the
+// accumulator's least normal value. It scales the error bound. Floats only.
+void cpu_magnitude_product(const ProductOperands& operands, void* c);
+
+}  // namespace gridrun
