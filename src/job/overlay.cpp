@@ -17,11 +17,6 @@ bool is_one_of(std::string_view word, Words choices) {
   return std::ranges::find(choices, word) != choices.end();
 }
 
-// Whether the keys below `key` are the user's own names.
-bool holds_user_names(std::string_view key) {
-  return is_one_of(key, words("params", "inputs", "outputs", "expect", "defines", "symbols"));
-}
-
 // A dotted path's parts, with gridrun's own in lower case, and the last of those.
 std::pair<std::vector<std::string>, std::string> lowercase_path(std::string_view path) {
   std::vector<std::string> parts;
@@ -127,6 +122,10 @@ NodePtr without_sweep_of(const NodePtr& sweep, const JobPath& path, const NodePt
 }
 
 }  // namespace
+
+bool holds_user_names(std::string_view key) {
+  return is_one_of(key, words("params", "inputs", "outputs", "expect", "defines", "symbols"));
+}
 
 JobPath::JobPath(const Node& text) {
   const std::vector<std::string> parts = lowercase_path(text.text).first;

@@ -30,6 +30,9 @@ class JobPath {
   std::vector<NodePtr> parts_;
 };
 
+// Whether the keys below `key` are the user's own names.
+bool holds_user_names(std::string_view key);
+
 // Lowers the case of gridrun's own keys, and leaves those that the user names. `node` is the value
 // of the key `parent`.
 NodePtr with_lowercase_keys(const NodePtr& node, std::string_view parent, Diagnostics& diagnostics);

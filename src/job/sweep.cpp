@@ -6,8 +6,8 @@
 #include <unordered_set>
 
 #include "base/text.hpp"
+#include "job/id_spellings.hpp"
 #include "job/params.hpp"
-#include "numeric/dtype.hpp"
 
 namespace gridrun {
 namespace {
@@ -36,21 +36,18 @@ std::optional<Json> constant_json(const Node& scalar) {
 }
 
 // One spelling for each value, so that a case keeps its id when 1e3 is rewritten as 1000.
-Json canonical_value(const Node& node, std::string_view key) {
+// `parent` is the key above `key`.
+Json canonical_value(const Node& node, std::string_view key, std::string_view parent) {
   if (node.is_null()) return nullptr;
   if (node.is_scalar()) {
-    const std::optional<Dtype> dtype = parse_dtype(node.text);
-    if (key == "dtype" && dtype) return name_of(*dtype);
-    constexpr auto fixed_words =
-        words("op", "verify", "mode", "keep", "launch", "cache", "samples", "timing");
     if (std::optional<Json> number = constant_json(node)) return *std::move(number);
     require_utf8(node, "value");
-    return std::ranges::count(fixed_words, key) > 0 ? to_lower(node.text) : node.text;
+    return id_spelling(node.text, key, holds_user_names(parent)).value_or(node.text);
   }
   Json json = node.is_list() ? Json::array() : Json::object();
-  for (const NodePtr& item : node.items) json.push_back(canonical_value(*item, key));
+  for (const NodePtr& item : node.items) json.push_back(canonical_value(*item, key, parent));
   for (const auto& [name, value] : node.entries) {
-    json[name->text] = canonical_value(*value, name->text);
+    json[name->text] = canonical_value(*value, name->text, key);
   }
   return json;
 }
@@ -132,10 +129,12 @@ Sweep::Column Sweep::read_column(const Entry& entry, const Node& job, Diagnostic
   } else {
     wrong_kind(values, "the sweep of " + column.path.text(), "a list, or a range {from, to}");
   }
+  const std::span<const NodePtr> parts = column.path.parts();
+  const std::string key = column.path.param().empty() ? parts.back()->text : "";
+  const std::string parent = parts.size() > 1 ? parts[parts.size() - 2]->text : "";
   for (const NodePtr& value : column.listed) {
-    const std::string_view key =
-        column.path.param().empty() ? column.path.parts().back()->text : std::string_view();
-    column.labels.push_back(label_of(column.canonical.emplace_back(canonical_value(*value, key))));
+    column.labels.push_back(
+        label_of(column.canonical.emplace_back(canonical_value(*value, key, parent))));
     ++column.size;
   }
   if (column.size == 0) {
