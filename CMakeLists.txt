@@ -47,7 +47,8 @@ target_compile_definitions(gridrun_options INTERFACE GRIDRUN_WITH_GPU=$<BOOL:${w
 target_compile_options(gridrun_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -fno-math-errno -fno-trapping-math>
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers>
-  $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --fmad=false -Xcompiler=-ffp-contract=off,-Wall,-Wextra>)
+  $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --fmad=false -Xcompiler=-ffp-contract=off>
+  $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers>)
 if(GRIDRUN_WERROR)
   target_compile_options(gridrun_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-Werror>
