@@ -1,7 +1,8 @@
 #pragma once
 
-// The kernels' arithmetic: integers wrap, floats round to nearest even, and a NaN is stored as
-// the positive quiet NaN. The CPU references in src/ops/ state the same rules on their own.
+// The kernels' arithmetic: integers wrap, bools stop at 1, floats round to nearest even, and a NaN
+// is stored as the positive quiet NaN. The CPU references in src/ops/ state the same rules on their
+// own.
 
 #include <cmath>
 #include <cstdint>
@@ -25,10 +26,10 @@ GRIDRUN_HOST_DEVICE T from_bits(Bits bits) {
   return value;
 }
 
-// The type that a T is computed in: f32 for the 16-bit floats, and unsigned so as to wrap.
+// The type that a T is computed in: f32 for the narrow floats, and unsigned so as to wrap.
 template <class T>
 using Wide = std::conditional_t<
-    is_half<T>, float,
+    is_narrow_float<T>, float,
     std::conditional_t<std::is_integral_v<T>,
                        std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>, T>>;
 
@@ -41,6 +42,8 @@ GRIDRUN_HOST_DEVICE Wide<T> widen(T value) {
 #else
     return to_float(value);
 #endif
+  } else if constexpr (is_fp8<T>) {
+    return to_float(value);
   } else {
     return static_cast<Wide<T>>(value);
   }
@@ -48,8 +51,14 @@ GRIDRUN_HOST_DEVICE Wide<T> widen(T value) {
 
 template <class T>
 GRIDRUN_HOST_DEVICE T narrow(Wide<T> value) {
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (std::is_same_v<T, Bool>) {
+    return value != 0 ? 1 : 0;
+  } else if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(value);
+  } else if constexpr (std::is_same_v<T, F8E4M3>) {
+    return to_f8e4m3(value);
+  } else if constexpr (std::is_same_v<T, F8E5M2>) {
+    return to_f8e5m2(value);
   } else if constexpr (std::is_same_v<T, float>) {
     return std::isnan(value) ? from_bits<float>(std::uint32_t{0x7fc00000}) : value;
   } else if constexpr (std::is_same_v<T, double>) {

@@ -104,12 +104,14 @@ void visit_plain_body(const ElementwiseArguments& arguments, const Visitor& visi
 
 template <class Visitor>
 void visit_plain_body(const MatmulArguments& arguments, const Visitor& visitor) {
-  visit_dtype(arguments.dtype, [&]<class T>(T) { visitor(PlainMatmul<T>{arguments}); });
+  visit_among<Dtype::f32, Dtype::f64, Dtype::i32, Dtype::f16, Dtype::bf16>(
+      arguments.dtype, [&]<class T>(T) { visitor(PlainMatmul<T>{arguments}); });
 }
 
 template <class Visitor>
 void visit_plain_body(const SubsetSumsArguments& arguments, const Visitor& visitor) {
-  visit_dtype(arguments.dtype, [&]<class T>(T) { visitor(PlainSubsetSums<T>{arguments}); });
+  visit_among<Dtype::f32, Dtype::f64, Dtype::i32, Dtype::i64>(
+      arguments.dtype, [&]<class T>(T) { visitor(PlainSubsetSums<T>{arguments}); });
 }
 
 template <class Arguments>

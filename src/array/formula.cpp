@@ -87,7 +87,9 @@ struct FormulaSource : Source {
   [[nodiscard]] T convert(const Number& number) const {
     if (const std::optional<T> element = to_element<T>(number)) return *element;
     const std::optional<Int128> whole = number.whole();
-    if constexpr (std::is_integral_v<T>) {
+    if constexpr (std::is_same_v<T, Bool>) {
+      if (whole && overflow == Formula::Overflow::wrap) return 1;  // as C and NumPy convert
+    } else if constexpr (std::is_integral_v<T>) {
       if (whole && overflow == Formula::Overflow::wrap) return static_cast<T>(*whole);
     }
     throw BadInput(fmt::format("{} cannot hold {}{}", name_of(dtype), to_string(number),

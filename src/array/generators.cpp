@@ -71,10 +71,10 @@ SharedSource uniform_integers(Dtype dtype, const Philox& bits, const Number& low
                               const Number& high) {
   const std::optional<T> least = to_element<T>(low);
   const std::optional<Int128> end = high.whole();
-  if (!least || !end || *end > Int128{std::numeric_limits<T>::max()} + 1) {
+  if (!least || !end || *end > greatest_value<T> + 1) {
     throw BadInput(fmt::format("the bounds for {} must be whole numbers from {} to {}",
                                name_of(dtype), +std::numeric_limits<T>::min(),
-                               Int128{std::numeric_limits<T>::max()} + 1));
+                               greatest_value<T> + 1));
   }
   if (*end <= *least) throw BadInput("the lower bound must be below the upper, which is excluded");
   using Word = RandomWord<T>;
@@ -112,7 +112,8 @@ SharedSource uniform_floats(Dtype dtype, const Philox& bits, const Number& low,
     throw BadInput(fmt::format(
         "the lower bound must be below the upper, once both are rounded to {}", name_of(dtype)));
   }
-  // Clamping before the rounding to 16 bits gives the same as after it, as rounding is monotonic.
+  // Clamping before the rounding to a narrow float gives the same as after it, as rounding is
+  // monotonic.
   const auto greatest = static_cast<Real>(to_double(largest_below(excluded)));
   return seeded_source<T>(bits, [=](const Batch<RandomWord<T>>& words, Batch<T>& values) {
     constexpr int dropped = sizeof(Real) == 8 ? 11 : 8;
@@ -165,6 +166,11 @@ SharedSource normal_source(Dtype dtype, const Philox& bits, double mean, double 
       });
     }
   });
+}
+
+SharedSource default_source(Dtype dtype, const Philox& bits) {
+  const int integers_end = dtype == Dtype::boolean ? 2 : 100;
+  return uniform_source(dtype, bits, Number(0), Number(is_integer(dtype) ? integers_end : 1));
 }
 
 Philox seeded_bits(std::uint64_t seed, std::string_view input_name) {

@@ -20,7 +20,7 @@ using WidenElements = void (*)(const std::byte* stored, std::span<Wide> into);
 template <class Stored, class Wide>
 void widen_elements(const std::byte* stored, std::span<Wide> into) {
   for (std::size_t i = 0; i < into.size(); ++i) {
-    if constexpr (std::is_same_v<Stored, bool>) {
+    if constexpr (std::is_same_v<Stored, Bool>) {
       into[i] = stored[i] == std::byte{0} ? 0 : 1;
     } else {
       Stored element;
@@ -99,16 +99,10 @@ SharedSource cast_from(const CastRequest& request) {
 }
 
 SharedSource unchecked_cast(const NpyType& type, const CastRequest& request) {
-  if (type.dtype) {
-    return visit_dtype(*type.dtype, [&]<class T>(T) {
-      return cast_from<T, std::conditional_t<std::is_integral_v<T>, std::int64_t, double>>(request);
-    });
-  }
-  if (type.name == "bool") return cast_from<bool, std::int64_t>(request);
-  if (type.name == "i8") return cast_from<std::int8_t, std::int64_t>(request);
-  if (type.name == "i16") return cast_from<std::int16_t, std::int64_t>(request);
-  if (type.name == "u16") return cast_from<std::uint16_t, std::int64_t>(request);
-  return cast_from<std::uint64_t, std::uint64_t>(request);
+  return visit_dtype(*type.dtype, [&]<class T>(T) {
+    using Integer = std::conditional_t<std::is_same_v<T, std::uint64_t>, T, std::int64_t>;
+    return cast_from<T, std::conditional_t<std::is_integral_v<T>, Integer, double>>(request);
+  });
 }
 
 void read_and_discard(const Source& source, std::uint64_t count, std::size_t element_size) {

@@ -26,11 +26,13 @@ constexpr auto npy_types = std::to_array<NpyType>({
     {'i', 8, "i64", Dtype::i64},
     {'u', 4, "u32", Dtype::u32},
     {'u', 1, "u8", Dtype::u8},
-    {'i', 1, "i8", std::nullopt},
-    {'i', 2, "i16", std::nullopt},
-    {'u', 2, "u16", std::nullopt},
-    {'u', 8, "u64", std::nullopt},
-    {'b', 1, "bool", std::nullopt},
+    {'i', 1, "i8", Dtype::i8},
+    {'i', 2, "i16", Dtype::i16},
+    {'u', 2, "u16", Dtype::u16},
+    {'u', 8, "u64", Dtype::u64},
+    {'b', 1, "bool", Dtype::boolean},
+    {'V', 1, "f8e4m3", Dtype::f8e4m3},
+    {'f', 1, "f8e5m2", Dtype::f8e5m2},
 });
 
 std::string_view unreadable_npy_kind(std::string_view code) {

@@ -124,7 +124,8 @@ bool parse_usual_number(std::string_view cell, char decimal_mark, T& value) {
 
 template <class T>
 bool parse_cell_as(std::string_view cell, char decimal_mark, std::byte* element) {
-  using Parsed = std::conditional_t<is_half<T>, double, T>;
+  using Parsed = std::conditional_t<is_narrow_float<T>, double,
+                                    std::conditional_t<std::is_same_v<T, Bool>, std::uint8_t, T>>;
   Parsed parsed = 0;
   if (!parse_usual_number(cell, decimal_mark, parsed)) {
     const std::optional<Parsed> unusual = parse_unusual_number<Parsed>(cell, decimal_mark);
@@ -132,6 +133,7 @@ bool parse_cell_as(std::string_view cell, char decimal_mark, std::byte* element)
     parsed = *unusual;
   }
   if constexpr (std::is_integral_v<T>) {
+    if (parsed > greatest_value<T>) return false;
     std::memcpy(element, &parsed, sizeof parsed);
   } else {
     const T rounded = round_to<T>(parsed);

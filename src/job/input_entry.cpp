@@ -133,7 +133,11 @@ InputEntry::InputEntry(CaseReader& reader, std::string_view name, const Node* no
   }
 }
 
-std::optional<Dtype> InputEntry::own_dtype() const { return file_ ? file_->dtype() : std::nullopt; }
+std::optional<Dtype> InputEntry::own_dtype() const {
+  const std::optional<Dtype> stated = file_ ? file_->dtype() : std::nullopt;
+  // 0.1.0 read the dtypes after u8 only by a cast, and such a job is f32 unless it says otherwise.
+  return cast_ && stated > Dtype::u8 ? std::nullopt : stated;
+}
 
 std::optional<Shape> InputEntry::own_shape(Dtype dtype, bool matrix) const {
   if (file_) return located(*value_, [&] { return file_->shape(dtype, matrix); });
@@ -144,7 +148,7 @@ std::optional<Shape> InputEntry::own_shape(Dtype dtype, bool matrix) const {
 SharedSource InputEntry::source(CaseReader& reader, Dtype dtype, const Shape* shape) const {
   Params& params = reader.params;
   const Philox bits = seeded_bits(reader.spec.seed, name_);
-  if (!value_) return uniform_source(dtype, bits, Number(0), Number(is_integer(dtype) ? 100 : 1));
+  if (!value_) return default_source(dtype, bits);
   return located(*value_, [&]() -> SharedSource {
     if (kind_ == "uniform") {
       const auto [low, high] = read_pair(params, *value_, kind_, "[lo, hi]");

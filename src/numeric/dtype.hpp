@@ -5,17 +5,27 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <vector>
 
+#include "numeric/fp8.hpp"
 #include "numeric/half.hpp"
 
 namespace gridrun {
 
-// In the order of the table's rows. tf32 is a mode of matmul: its arrays are f32.
-enum class Dtype : std::uint8_t { f32, f64, f16, bf16, i32, i64, u32, u8, tf32 };
+// In the order of the table's rows. tf32 and f16x3 are modes of matmul: their arrays are f32.
+// clang-format off
+enum class Dtype : std::uint8_t {
+  f32, f64, f16, bf16, i32, i64, u32, u8, tf32, i8, i16, u16, u64, boolean, f8e4m3, f8e5m2, f16x3,
+};
+// clang-format on
+
+// Stores a bool. Poison, guards and faulty kernels leave other bytes than 0 and 1, which a C++ bool
+// must never hold. This is an unsigned integer of one byte, yet another type than u8's.
+using Bool = char8_t;
 
 struct DtypeInfo {
   std::string_view name;
@@ -54,6 +64,19 @@ inline constexpr std::tuple dtype_table = {
         {"u32", "uint32,uint,unsigned,unsigned int,uint32_t", "unsigned int", 0, 1 << 20}),
     DtypeRow<std::uint8_t>({"u8", "uint8,uint8_t,unsigned char,ubyte", "unsigned char"}),
     DtypeRow<float>({.name = "tf32", .storage = Dtype::f32}),
+    DtypeRow<std::int8_t>({"i8", "int8,int8_t,signed char,char,byte", "signed char"}),
+    DtypeRow<std::int16_t>({"i16", "int16,short,int16_t", "short", 0, 1 << 14}),
+    DtypeRow<std::uint16_t>(
+        {"u16", "uint16,ushort,unsigned short,uint16_t", "unsigned short", 0, 1 << 14}),
+    DtypeRow<std::uint64_t>({"u64", "uint64,ulong,unsigned long,unsigned long long,uint64_t,size_t",
+                             "unsigned long long", 0, 1 << 20}),
+    DtypeRow<Bool>({"bool", "bool_,boolean", "bool"}),
+    // An 8-bit float's tolerance lets a result be the neighbour of the wanted one.
+    DtypeRow<F8E4M3>({"f8e4m3", "float8_e4m3fn,e4m3,f8_e4m3,fp8_e4m3,__nv_fp8_e4m3",
+                      "__nv_fp8_e4m3", 0.125, 16}),
+    DtypeRow<F8E5M2>(
+        {"f8e5m2", "float8_e5m2,e5m2,f8_e5m2,fp8_e5m2,__nv_fp8_e5m2", "__nv_fp8_e5m2", 0.25, 8}),
+    DtypeRow<float>({.name = "f16x3", .storage = Dtype::f32}),
 };
 
 inline constexpr auto dtype_infos =
@@ -69,6 +92,13 @@ constexpr Dtype stored_as(Dtype dtype) { return info_of(dtype).storage.value_or(
 
 template <class T>
 constexpr bool is_half = std::is_same_v<T, F16> || std::is_same_v<T, Bf16>;
+// The floats that are only stored: their arithmetic happens in f32.
+template <class T>
+constexpr bool is_narrow_float = is_half<T> || is_fp8<T>;
+
+template <Dtype Named>
+using ElementOf =
+    std::tuple_element_t<static_cast<std::size_t>(Named), decltype(dtype_table)>::Element;
 
 // Calls `visitor(T{})` with the C++ type that stores `dtype`.
 template <std::size_t Row = 0, class Visitor>
@@ -76,7 +106,20 @@ constexpr decltype(auto) visit_dtype(Dtype dtype, const Visitor& visitor) {
   if constexpr (Row + 1 < dtype_infos.size()) {
     if (static_cast<std::size_t>(dtype) != Row) return visit_dtype<Row + 1>(dtype, visitor);
   }
-  return visitor(typename std::tuple_element_t<Row, decltype(dtype_table)>::Element{});
+  return visitor(ElementOf<static_cast<Dtype>(Row)>{});
+}
+
+// The same, where `dtype` is stored as one of those listed. No code is made for the others.
+template <Dtype First, Dtype... Others, class Visitor>
+constexpr decltype(auto) visit_among(Dtype dtype, const Visitor& visitor) {
+  if (stored_as(dtype) != First) {
+    if constexpr (sizeof...(Others) > 0) {
+      return visit_among<Others...>(dtype, visitor);
+    } else {
+      throw std::logic_error("a dtype reached code that was not made for it");
+    }
+  }
+  return visitor(ElementOf<First>{});
 }
 
 // Those that an array can have: all but the modes.

@@ -59,7 +59,7 @@ void append_element(std::string& text, Dtype dtype, const std::byte* element) {
     } else if constexpr (is_half<T>) {
       fmt::format_to(std::back_inserter(text), "{}", shortest_decimal(value));
     } else {
-      fmt::format_to(std::back_inserter(text), "{}", value);
+      fmt::format_to(std::back_inserter(text), "{}", +to_wide(value));
     }
   });
 }

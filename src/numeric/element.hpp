@@ -29,10 +29,14 @@ BitsOf<T> bits_of(T element) {
   return std::bit_cast<BitsOf<T>>(element);
 }
 
-// f32 for the 16-bit floats, and the element itself otherwise.
+// Of an integer type.
+template <class T>
+constexpr Int128 greatest_value = std::is_same_v<T, Bool> ? 1 : std::numeric_limits<T>::max();
+
+// f32 for the narrow floats, and the element itself otherwise.
 template <class T>
 auto to_wide(T element) {
-  if constexpr (is_half<T>) {
+  if constexpr (is_narrow_float<T>) {
     return to_float(element);
   } else {
     return element;
@@ -45,6 +49,10 @@ T from_wide(decltype(to_wide(T{})) value) {
     return to_f16(value);
   } else if constexpr (std::is_same_v<T, Bf16>) {
     return to_bf16(value);
+  } else if constexpr (std::is_same_v<T, F8E4M3>) {
+    return to_f8e4m3(value);
+  } else if constexpr (std::is_same_v<T, F8E5M2>) {
+    return to_f8e5m2(value);
   } else {
     return value;
   }
@@ -65,7 +73,7 @@ inline float round_to_odd_float(double value) {
 // Rounds once, to nearest even. T is a float type.
 template <class T>
 T round_to(double value) {
-  if constexpr (is_half<T>) {
+  if constexpr (is_narrow_float<T>) {
     return from_wide<T>(round_to_odd_float(value));
   } else {
     return value != value ? std::numeric_limits<T>::quiet_NaN() : static_cast<T>(value);
@@ -86,7 +94,8 @@ template <class T>
 std::optional<T> to_element(const Number& number) {
   if constexpr (std::is_integral_v<T>) {
     const std::optional<Int128> whole = number.whole();
-    if (!whole || *whole != static_cast<T>(*whole)) return std::nullopt;
+    if (!whole || *whole < std::numeric_limits<T>::min() || *whole > greatest_value<T>)
+      return std::nullopt;
     return static_cast<T>(*whole);
   } else {
     double value = number.real();
@@ -106,7 +115,8 @@ Number element_at(Dtype dtype, ConstBytes elements, std::size_t index);
 // One element in the low bytes. Throws BadInput if an integer dtype cannot hold `number`.
 std::uint64_t element_bits(Dtype dtype, const Number& number);
 
-// The shortest digits that read back to the same bits; "nan", "inf" and "-inf" otherwise.
+// The shortest digits that read back to the same bits, or "nan", "inf" or "-inf". An 8-bit float
+// has all of its few digits, and a bool is 0 or 1.
 void append_element(std::string& text, Dtype dtype, const std::byte* element);
 std::string format_element(Dtype dtype, const std::byte* element);
 

@@ -67,8 +67,7 @@ class Elementwise : public Operation {
 template <ElementwiseKind Kind>
 BuiltinOp elementwise_op(BuiltinOp op) {
   op.outputs = {"c"};
-  op.dtypes = {Dtype::f32, Dtype::f64, Dtype::f16, Dtype::bf16,
-               Dtype::i32, Dtype::i64, Dtype::u32, Dtype::u8};
+  op.dtypes = storage_dtypes();
   op.buffer_shapes = [](const Shape& sizes) {
     return std::vector<Shape>(Kind == ElementwiseKind::add ? 3 : 2, sizes);
   };

@@ -49,12 +49,13 @@ class Accumulators : public Source {
                                                                            values_.bytes().data());
       return;
     }
-    visit_dtype(product.dtype, [&]<class T>(T) {
-      parallel_for(sample_->size(), [&](std::uint64_t slot, unsigned) {
-        elements_of<Computed<T>>(values_.bytes())[slot] =
-            plain_dot<T>(product, (*sample_)[slot], operands);
-      });
-    });
+    visit_among<Dtype::f32, Dtype::f64, Dtype::i32, Dtype::f16, Dtype::bf16>(
+        product.dtype, [&]<class T>(T) {
+          parallel_for(sample_->size(), [&](std::uint64_t slot, unsigned) {
+            elements_of<Computed<T>>(values_.bytes())[slot] =
+                plain_dot<T>(product, (*sample_)[slot], operands);
+          });
+        });
   }
 
   void read(std::uint64_t first, Bytes into) const override { values_.read(slot_of(first), into); }

@@ -48,9 +48,10 @@ class SubsetSums : public Operation {
     for (std::size_t input = 0; input < 2; ++input) {
       const auto fill = [items = request.inputs[input]](std::uint64_t first,
                                                         std::span<const ConstBytes>, Bytes want) {
-        visit_dtype(items->dtype(), [&]<class T>(T) {
-          subset_sums_reference(elements_of<T>(items->bytes()), first, elements_of<T>(want));
-        });
+        visit_among<Dtype::f32, Dtype::f64, Dtype::i32, Dtype::i64>(
+            items->dtype(), [&]<class T>(T) {
+              subset_sums_reference(elements_of<T>(items->bytes()), first, elements_of<T>(want));
+            });
       };
       all[input + 2] =
           as_requested({.fill = fill, .random_access = true}, request, request.buffers[input + 2]);

@@ -34,10 +34,7 @@ Expectation expect_source(SharedSource wanted) {
 
 Tolerance default_tolerance(Dtype dtype, ConstBytes wanted) {
   if (is_integer(dtype)) return {};
-  double rtol = 1e-5;
-  if (dtype == Dtype::f64) rtol = 1e-12;
-  if (dtype == Dtype::f16) rtol = 2e-3;
-  if (dtype == Dtype::bf16) rtol = 1.6e-2;
+  const double rtol = info_of(stored_as(dtype)).rtol;
   long double squares = 0;  // whose range holds the square of any f64
   std::uint64_t finite = 0;
   visit_dtype(dtype, [&]<class T>(T) {

@@ -17,7 +17,8 @@ ConstBytes guard_pattern(Dtype dtype, std::size_t zone) {
   SharedArray& pattern = patterns[dtype];
   if (!pattern) {
     // From 2, since squaring 0 or 1 changes nothing. Wide integers get room to rarely coincide.
-    const int end = is_integer(dtype) && dtype != Dtype::u8 ? 1 << 20 : 120;
+    const int end = info_of(dtype).guard_limit;
+    if (dtype == Dtype::boolean) dtype = Dtype::u8;  // bytes that no bool holds
     pattern = materialise(*uniform_source(dtype, seeded_bits(0, "(guard)"), Number(2), Number(end)),
                           dtype, {(guard_bytes / size_of(dtype)) + windows});
   }

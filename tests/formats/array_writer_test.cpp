@@ -60,7 +60,8 @@ TEST(ArrayWriter, LeavesNothingWithoutCommit) {
 TEST(ArrayWriter, EveryFormatReadsBackToTheSameBits) {
   for (const char* name : {"a.npy", "a.bin", "a.csv", "a.txt"}) {
     EXPECT_TRUE(rc::check([&] {
-      const auto dtype = static_cast<Dtype>(pick_between(0, static_cast<int>(Dtype::tf32)));
+      const auto dtype =
+          static_cast<Dtype>(pick_between(0, static_cast<int>(dtype_infos.size()) - 1));
       Shape shape(pick_between(0, 3));
       for (std::uint64_t& size : shape) size = pick_between(0, 5);
       std::string bytes;

@@ -14,10 +14,10 @@
 
 namespace gridrun::test {
 
-// Integers become unsigned, so that they wrap, and 16-bit floats become f32.
+// Integers become unsigned, so that they wrap, and narrow floats become f32.
 template <class T>
 auto computable(T value) {
-  if constexpr (is_half<T>) {
+  if constexpr (is_narrow_float<T>) {
     return to_float(value);
   } else if constexpr (std::is_integral_v<T>) {
     return static_cast<std::uint64_t>(value);
@@ -32,6 +32,12 @@ T stored(decltype(computable(T{})) value) {
     return to_f16(value);
   } else if constexpr (std::is_same_v<T, Bf16>) {
     return to_bf16(value);
+  } else if constexpr (std::is_same_v<T, F8E4M3>) {
+    return to_f8e4m3(value);
+  } else if constexpr (std::is_same_v<T, F8E5M2>) {
+    return to_f8e5m2(value);
+  } else if constexpr (std::is_same_v<T, Bool>) {
+    return value != 0 ? 1 : 0;
   } else if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(value);
   } else {

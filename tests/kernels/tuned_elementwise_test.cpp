@@ -28,8 +28,7 @@ void expect_elementwise(ElementwiseKind kind, Dtype dtype, std::size_t count) {
 }
 
 void expect_elementwise_in_every_dtype(ElementwiseKind kind) {
-  for (const Dtype dtype : {Dtype::f32, Dtype::f64, Dtype::f16, Dtype::bf16, Dtype::i32, Dtype::i64,
-                            Dtype::u32, Dtype::u8}) {
+  for (const Dtype dtype : storage_dtypes()) {
     for (const std::size_t count : {1, 31, 33, 1000, 16384, 50001}) {
       visit_dtype(dtype, [&]<class T>(T) { expect_elementwise<T>(kind, dtype, count); });
     }
