@@ -34,6 +34,7 @@ target_link_libraries(gridrun_version PRIVATE gridrun_options)
 
 add_layer(base gridrun_version fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 add_layer(numeric)
+add_subdirectory(ptx/arithmetic)
 add_layer(array PkgConfig::xxhash)
 include(CheckCXXSymbolExists)
 set(CMAKE_REQUIRED_LIBRARIES PkgConfig::xxhash)

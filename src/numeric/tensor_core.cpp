@@ -46,24 +46,9 @@ std::uint32_t add_non_finite(const Factor& sum, std::span<const Factor> a,
 
 std::uint32_t add_group(const Adder& adder, const Factor& sum, std::span<const Factor> a,
                         std::span<const Factor> b) {
-  if (!sum.finite()) return add_non_finite(sum, a, b);
-  int largest = sum.zero() ? adder.lowest_exponent : sum.exponent;
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    if (!a[i].finite() || !b[i].finite()) return add_non_finite(sum, a, b);
-    if (!a[i].zero() && !b[i].zero()) largest = std::max(largest, a[i].exponent + b[i].exponent);
-  }
-  const int scale = largest - adder.aligned_bits;
-  const auto term = [scale](bool negative, std::uint64_t size, int exponent) {
-    const auto cut = static_cast<std::int64_t>(size == 0 ? 0 : shifted(size, exponent - scale));
-    return negative ? -cut : cut;
-  };
-  std::int64_t total = term(sum.negative, sum.significand, sum.exponent - 23);
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    total +=
-        term(a[i].negative != b[i].negative, std::uint64_t{a[i].significand} * b[i].significand,
-             a[i].exponent + b[i].exponent - 46);
-  }
-  return encode_sum(total, scale, adder.result_bits);
+  const auto exact = aligned_sum(adder, sum, a, b);
+  if (!exact) return add_non_finite(sum, a, b);
+  return encode_sum(exact->total, exact->scale, adder.result_bits);
 }
 
 // As f16s, e4m3's subnormals are normal.
@@ -97,6 +82,28 @@ Factor decode(std::uint32_t bits, const Format& format) {
     factor.kind = fraction == 0 ? Factor::Kind::infinite : Factor::Kind::nan;
   }
   return factor;
+}
+
+std::optional<AlignedSum> aligned_sum(const Adder& adder, const Factor& sum,
+                                      std::span<const Factor> a, std::span<const Factor> b) {
+  if (!sum.finite()) return std::nullopt;
+  int largest = sum.zero() ? adder.lowest_exponent : sum.exponent;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (!a[i].finite() || !b[i].finite()) return std::nullopt;
+    if (!a[i].zero() && !b[i].zero()) largest = std::max(largest, a[i].exponent + b[i].exponent);
+  }
+  const int scale = largest - adder.aligned_bits;
+  const auto term = [scale](bool negative, std::uint64_t size, int exponent) {
+    const auto cut = static_cast<std::int64_t>(size == 0 ? 0 : shifted(size, exponent - scale));
+    return negative ? -cut : cut;
+  };
+  std::int64_t total = term(sum.negative, sum.significand, sum.exponent - 23);
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    total +=
+        term(a[i].negative != b[i].negative, std::uint64_t{a[i].significand} * b[i].significand,
+             a[i].exponent + b[i].exponent - 46);
+  }
+  return AlignedSum{total, scale};
 }
 
 std::uint32_t chain(const Adder& adder, std::uint32_t sum, std::span<const Factor> a,

@@ -90,6 +90,16 @@ struct Factor {
 // `bits` holds one element in its low bytes.
 Factor decode(std::uint32_t bits, const Format& format);
 
+// One group's sum before it is cut to result_bits: total * 2^scale.
+struct AlignedSum {
+  std::int64_t total;
+  int scale;
+};
+
+// Empty if some operand is not finite.
+std::optional<AlignedSum> aligned_sum(const Adder& adder, const Factor& sum,
+                                      std::span<const Factor> a, std::span<const Factor> b);
+
 // What a NaN operand, 0 x inf and inf - inf all give.
 inline constexpr std::uint32_t nan_bits = 0x7fffffff;
 

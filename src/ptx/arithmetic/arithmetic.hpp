@@ -3,9 +3,12 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "ptx/arithmetic/form.hpp"
 
@@ -47,11 +50,15 @@ bool is_arithmetic(std::string_view opcode);
 // Only video instructions have `selectors`: what decorates each operand, as in {"h1", "-b0", ""}.
 Operation find_operation(std::string_view name, std::span<const std::string_view> selectors = {});
 
+// Every instruction that find_operation knows, in one spelling each.
+std::vector<std::string> all_names();
+
 // What `atom` and `red` store: `b` is the operand, and `c` the second one of `cas`.
-using AtomicFunction = std::uint64_t (*)(std::uint64_t old, std::uint64_t b, std::uint64_t c);
+using AtomicFunction = std::function<Bits(Bits old, Bits b, Bits c)>;
 
 // `name` is the operation and type alone, as in "add.noftz.f16x2". An f32 sum depends on whether
 // the address is in shared memory. Also serves `redux`. Throws UnsupportedForm.
 AtomicFunction find_atomic(std::string_view name, bool in_shared_memory);
+std::vector<std::string> all_atomic_names();
 
 }  // namespace gridrun::ptx::arithmetic

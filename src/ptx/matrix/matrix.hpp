@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct Operation {
 
 // Takes the instruction as it is written. Throws arithmetic::UnsupportedForm.
 Operation find_operation(std::string_view name);
+std::vector<std::string> all_names();
 
 // Some bytes of one lane's register, and where they lie in memory.
 struct Piece {
@@ -44,5 +46,6 @@ struct Transfer {
 
 // Takes the instruction as it is written, and skips its state space. Throws UnsupportedForm.
 Transfer find_transfer(std::string_view name);
+std::vector<std::string> all_transfer_names();
 
 }  // namespace gridrun::ptx::matrix
