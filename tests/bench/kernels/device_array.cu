@@ -24,7 +24,8 @@ __device__ std::uint64_t random_bits(std::uint64_t position) {
 }
 
 template <class T>
-__global__ void fill_randomly(T* data, std::uint64_t count, std::uint64_t seed) {
+__global__ void fill_randomly(void* elements, std::uint64_t count, std::uint64_t seed) {
+  T* const data = static_cast<T*>(elements);
   const std::uint64_t index = thread_index();
   if (index >= count) return;
   const std::uint64_t bits = random_bits((seed << 40) + index);
@@ -36,11 +37,12 @@ __global__ void fill_randomly(T* data, std::uint64_t count, std::uint64_t seed) 
 }
 
 template <class T>
-__global__ void compare(const T* ours, const T* peers, std::uint64_t count, double tolerance) {
+__global__ void compare(const void* ours, const void* peers, std::uint64_t count,
+                        double tolerance) {
   const std::uint64_t index = thread_index();
   if (index >= count) return;
-  const auto our = arithmetic::widen(ours[index]);
-  const auto peer = arithmetic::widen(peers[index]);
+  const auto our = arithmetic::widen(static_cast<const T*>(ours)[index]);
+  const auto peer = arithmetic::widen(static_cast<const T*>(peers)[index]);
   const bool close = std::is_integral_v<T> ? our == peer : fabs(1.0 * our - peer) <= tolerance;
   if (!close) results_differ = 1;
 }
@@ -60,7 +62,7 @@ DeviceArray::DeviceArray(Dtype dtype, std::uint64_t count, std::uint64_t seed)
   check_cuda(cudaMalloc(&allocated, count * size_of(dtype)), "allocating an array");
   data_.reset(allocated);
   visit_dtype(dtype, [&]<class T>(T) {
-    launch({}, fill_randomly<T>, thread_per_element(count), static_cast<T*>(data()), count, seed);
+    launch({}, fill_randomly<T>, thread_per_element(count), data(), count, seed);
   });
 }
 
@@ -68,8 +70,7 @@ void DeviceArray::require_close_to(const DeviceArray& peer, double tolerance) co
   unsigned differ = 0;
   check_cuda(cudaMemcpyToSymbol(results_differ, &differ, sizeof differ), "comparing results");
   visit_dtype(dtype_, [&]<class T>(T) {
-    launch({}, compare<T>, thread_per_element(count_), static_cast<const T*>(data()),
-           static_cast<const T*>(peer.data()), count_, tolerance);
+    launch({}, compare<T>, thread_per_element(count_), data(), peer.data(), count_, tolerance);
   });
   check_cuda(cudaMemcpyFromSymbol(&differ, results_differ, sizeof differ), "comparing results");
   if (differ != 0) throw std::runtime_error("gridrun's result differs from its peer's");
