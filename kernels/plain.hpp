@@ -7,6 +7,8 @@
 
 #include "kernels/elementwise.hpp"
 #include "kernels/matmul.hpp"
+#include "kernels/product_element.hpp"
+#include "kernels/split_k.hpp"
 #include "kernels/subset_sums.hpp"
 
 namespace gridrun {
@@ -62,16 +64,27 @@ struct PlainElementwise {
 template <class T>
 struct PlainMatmul {
   MatmulArguments arguments;
+  KRanges ranges{arguments.k, arguments.split_k};
 
   GRIDRUN_HOST_DEVICE void operator()(std::uint64_t i) const {
     using namespace arithmetic;
     const T* const row = static_cast<const T*>(arguments.a) + (i / arguments.n * arguments.k);
     const T* const column = static_cast<const T*>(arguments.b) + (i % arguments.n);
-    Wide<T> sum = 0;
-    for (std::uint64_t k = 0; k < arguments.k; ++k) {
-      sum = multiply_add(widen(row[k]), widen(column[k * arguments.n]), sum);
+    Wide<T> total = 0;
+    for (std::uint64_t range = 0; range < ranges.count(); ++range) {
+      Wide<T> sum = 0;
+      for (std::uint64_t k = ranges.begin(range); k < ranges.end(range); ++k) {
+        sum = multiply_add(widen(row[k]), widen(column[k * arguments.n]), sum);
+      }
+      total += sum;
     }
-    static_cast<T*>(arguments.c)[i] = narrow<T>(sum + 0);
+    if constexpr (is_narrow_float<T>) {
+      if (arguments.f32_output) {
+        static_cast<float*>(arguments.c)[i] = narrow<float>(total);
+        return;
+      }
+    }
+    static_cast<ProductElement<T>*>(arguments.c)[i] = narrow<ProductElement<T>>(total);
   }
 };
 
@@ -104,8 +117,9 @@ void visit_plain_body(const ElementwiseArguments& arguments, const Visitor& visi
 
 template <class Visitor>
 void visit_plain_body(const MatmulArguments& arguments, const Visitor& visitor) {
-  visit_among<Dtype::f32, Dtype::f64, Dtype::i32, Dtype::f16, Dtype::bf16>(
-      arguments.dtype, [&]<class T>(T) { visitor(PlainMatmul<T>{arguments}); });
+  visit_among<Dtype::f32, Dtype::f64, Dtype::i32, Dtype::f16, Dtype::bf16, Dtype::f8e4m3,
+              Dtype::f8e5m2, Dtype::i8>(arguments.dtype,
+                                        [&]<class T>(T) { visitor(PlainMatmul<T>{arguments}); });
 }
 
 template <class Visitor>

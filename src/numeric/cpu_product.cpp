@@ -1,7 +1,5 @@
 #include "numeric/cpu_product.hpp"
 
-#include <stdexcept>
-
 #include "base/parallel.hpp"
 #include "numeric/element.hpp"
 #include "numeric/product_stages.hpp"
@@ -13,18 +11,20 @@ namespace {
 
 // Integers are unsigned here, so that they wrap.
 template <class Element>
-using Accumulator = std::conditional_t<is_half<Element>, float, Element>;
+using Accumulator =
+    std::conditional_t<std::is_integral_v<Element>, std::uint32_t,
+                       std::conditional_t<is_narrow_float<Element>, float, Element>>;
 
 template <class Element, bool Magnitudes>
 Accumulator<Element> factor_of(Element element) {
   using T = Accumulator<Element>;
-  if constexpr (is_half<Element>) {
+  if constexpr (is_narrow_float<Element>) {
     return factor_of<T, Magnitudes>(to_float(element));
   } else if constexpr (Magnitudes) {
     const T raised = std::max(std::abs(element), std::numeric_limits<T>::min());  // keeps a NaN
     return element == 0 ? 0 : raised;
   } else {
-    return element;
+    return static_cast<T>(+element);
   }
 }
 
@@ -73,7 +73,7 @@ T dot_product(const Matrix<T>& a, const Matrix<T>& b, Range depth) {
 template <class T>
 void multiply_as(const ProductOperands& operands, typename Matrix<T>::Convert convert, T* c) {
   const Box whole{{0, operands.m}, {0, operands.n}, {0, operands.k}};
-  const Matrix<T> a{operands.a, operands.k, convert};
+  const Matrix<T> a{operands.a, operands.a_pitch, convert};
   const Matrix<T> b{operands.b, operands.n, convert};
   const Range elements{0, operands.m * operands.n};
   if (elements.size == 0 || operands.k == 0) {
@@ -92,7 +92,7 @@ void multiply_as(const ProductOperands& operands, typename Matrix<T>::Convert co
 template <class Element, bool Magnitudes>
 void multiply_elements(const ProductOperands& operands, void* c) {
   using T = Accumulator<Element>;
-  if constexpr (is_half<Element> || Magnitudes) {
+  if constexpr (sizeof(Element) < sizeof(T) || Magnitudes) {
     multiply_as<T>(operands, convert_factors<Element, Magnitudes>, static_cast<T*>(c));
   } else {
     multiply_as<T>(operands, nullptr, static_cast<T*>(c));
@@ -101,14 +101,9 @@ void multiply_elements(const ProductOperands& operands, void* c) {
 
 template <bool Magnitudes>
 void multiply_floats(const ProductOperands& operands, void* c) {
-  switch (stored_as(operands.dtype)) {
-    case Dtype::f32: return multiply_elements<float, Magnitudes>(operands, c);
-    case Dtype::f64: return multiply_elements<double, Magnitudes>(operands, c);
-    case Dtype::f16: return multiply_elements<F16, Magnitudes>(operands, c);
-    case Dtype::bf16: return multiply_elements<Bf16, Magnitudes>(operands, c);
-    default:
-      throw std::invalid_argument("no such product of " + std::string(name_of(operands.dtype)));
-  }
+  visit_among<Dtype::f32, Dtype::f64, Dtype::f16, Dtype::bf16, Dtype::f8e4m3, Dtype::f8e5m2>(
+      operands.dtype,
+      [&]<class Element>(Element) { multiply_elements<Element, Magnitudes>(operands, c); });
 }
 
 }  // namespace
@@ -117,6 +112,8 @@ void multiply_floats(const ProductOperands& operands, void* c) {
 void cpu_product(const ProductOperands& operands, void* c) {
   if (operands.dtype == Dtype::i32) {
     blocked_product::multiply_elements<std::uint32_t, false>(operands, c);
+  } else if (operands.dtype == Dtype::i8) {
+    blocked_product::multiply_elements<std::int8_t, false>(operands, c);
   } else {
     blocked_product::multiply_floats<false>(operands, c);
   }

@@ -6,19 +6,21 @@
 
 namespace gridrun {
 
-// Packed row-major matrices on the host: a [m, k] and b [k, n], both of `dtype`.
+// Row-major matrices on the host: a [m, k] and b [k, n], both of `dtype`.
 struct ProductOperands {
-  Dtype dtype = Dtype::f32;  // f32, f64, f16, bf16 or i32
+  Dtype dtype = Dtype::f32;  // a float, i32 or i8
   const void* a = nullptr;
   const void* b = nullptr;
   std::uint64_t m = 0;
   std::uint64_t n = 0;
   std::uint64_t k = 0;
+  std::uint64_t a_pitch = k;  // from one row of a to the next; b is packed
 };
 
-// f32 for the 16-bit floats, else the operands' own dtype.
+// f32 for the narrower floats and i32 for i8, else the operands' own dtype.
 constexpr Dtype accumulator_dtype(Dtype operands) {
-  return size_of(operands) == 2 ? Dtype::f32 : stored_as(operands);
+  if (size_of(operands) >= 4) return stored_as(operands);
+  return is_integer(operands) ? Dtype::i32 : Dtype::f32;
 }
 
 // Writes c [m, n] in the accumulator's dtype, on all cores. Each element is the chain
