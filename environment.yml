@@ -13,6 +13,7 @@ dependencies:
   - cuda-cudart-static
   - cxxopts
   - fmt
+  - libzip
   - nlohmann_json
   - pugixml
   - spdlog >=1.12 # earlier ones bring a fmt of their own

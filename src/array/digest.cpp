@@ -45,6 +45,7 @@ std::string digest_of_file(const Path& path) {
     file.read_at(offset, part);
     hasher.add(part);
   }
+  file.require_stamp(file.stamp());
   return hasher.digest();
 }
 

@@ -18,6 +18,11 @@ std::string& temporary_owner() {
   return token;
 }
 
+FileStamp stamp_of(const struct stat& status) {
+  return {status.st_ino, static_cast<std::uint64_t>(status.st_size),
+          (status.st_ctim.tv_sec * 1'000'000'000) + status.st_ctim.tv_nsec};
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -35,7 +40,13 @@ InputFile::InputFile(Path path)
     throw BadInput(fmt::format("cannot read '{}': it is {}", path_.native(),
                                S_ISDIR(status.st_mode) ? "a folder" : "not a regular file"));
   }
-  size_ = status.st_size;
+  stamp_ = stamp_of(status);
+}
+
+void InputFile::require_stamp(const FileStamp& stamp) const {
+  struct stat status{};
+  if (fstat(descriptor_.get(), &status) == 0 && stamp_of(status) == stamp) return;
+  throw BadInput(fmt::format("{}: it changed while it was in use", path_.native()));
 }
 
 void InputFile::read_at(std::uint64_t offset, Bytes into) const {
@@ -51,7 +62,7 @@ void InputFile::read_at(std::uint64_t offset, Bytes into) const {
 }
 
 std::string InputFile::read_all() const {
-  std::string content(size_, '\0');
+  std::string content(size(), '\0');
   read_at(0, std::as_writable_bytes(std::span(content)));
   return content;
 }

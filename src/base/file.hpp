@@ -29,13 +29,26 @@ class Descriptor {
   int descriptor_;
 };
 
+// Differs once a file has been written to, cut or replaced, even if its dates were set back.
+struct FileStamp {
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+  std::int64_t changed_ns = 0;
+
+  bool operator==(const FileStamp&) const = default;
+};
+
 // A regular file, for reading. Its failures are BadInput.
 class InputFile {
  public:
   explicit InputFile(Path path);
 
   [[nodiscard]] const Path& path() const { return path_; }
-  [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] std::uint64_t size() const { return stamp_.size; }
+  // From when it was opened.
+  [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
+  // Throws unless the file has `stamp` now. What was read before that is then of one version.
+  void require_stamp(const FileStamp& stamp) const;
   // Fills all of `into`. Threads may share it.
   void read_at(std::uint64_t offset, Bytes into) const;
   [[nodiscard]] std::string read_all() const;
@@ -43,7 +56,7 @@ class InputFile {
  private:
   Path path_;
   Descriptor descriptor_;
-  std::uint64_t size_ = 0;
+  FileStamp stamp_;
 };
 
 // A file that appears under its name, whole, on commit(), or never. Its failures are

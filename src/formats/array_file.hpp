@@ -1,8 +1,10 @@
+// Reading arrays from files, in any of the formats.
 #pragma once
 
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "array/source.hpp"
@@ -11,12 +13,32 @@
 
 namespace gridrun {
 
+// What a job may state about a table, where the file leaves it open.
+struct TableOptions {
+  using Column = std::variant<std::uint64_t, std::string>;  // counted from 0, or named
+
+  std::optional<char> separator;  // a space stands for any run of spaces and tabs
+  std::optional<char> decimal;
+  std::optional<bool> header;
+  std::uint64_t skip = 0;       // lines
+  std::vector<Column> columns;  // none for all
+
+  bool operator==(const TableOptions&) const = default;
+};
+
+struct FileOptions {
+  std::optional<std::string> tensor;
+  TableOptions table;
+
+  bool operator==(const FileOptions&) const = default;
+};
+
 // An input file of numbers. Every problem is a BadInput naming the file, the line and the cause.
 class ArrayFile {
  public:
   virtual ~ArrayFile() = default;
 
-  // The dtype that the file states, if it is one of gridrun's.
+  // The dtype that the file states, if any.
   [[nodiscard]] virtual std::optional<Dtype> dtype() const = 0;
 
   // The shape that the file has when the job gives none. A table of one row or one column is a
@@ -31,7 +53,7 @@ class ArrayFile {
   [[nodiscard]] virtual std::vector<std::string> notes() const { return {}; }
 };
 
-// By its extension, in any letter case: .npy, .bin, .csv, .tsv or .txt.
-std::unique_ptr<ArrayFile> open_array_file(const Path& path);
+// By its extension, in any letter case. A file that changes afterwards is refused when read.
+std::unique_ptr<ArrayFile> open_array_file(const Path& path, const FileOptions& options = {});
 
 }  // namespace gridrun

@@ -38,8 +38,8 @@ struct FortranBand {
 
 class FortranSource : public Source {
  public:
-  FortranSource(FileSpan file, Shape shape, std::uint64_t band_bytes)
-      : file_(std::move(file)), shape_(std::move(shape)), size_(file_.element_size()) {
+  FortranSource(PackedElements file, Shape shape, std::uint64_t band_bytes)
+      : file_(std::move(file)), shape_(std::move(shape)), size_(file_.element_size) {
     auto axis = shape_.begin();
     columns_ = element_count(shape_) / *axis;
     while (columns_ * size_ > band_bytes) {
@@ -56,10 +56,10 @@ class FortranSource : public Source {
   }
 
   void read(std::uint64_t first, Bytes into) const override {
-    const InputFile file = file_.open();
+    const ReadBytes file = file_.open();
     if (into.size() <= few_elements * size_ && band_rows_ * columns_ * size_ > 32 * run_bytes) {
       for (; !into.empty(); into = into.subspan(size_)) {
-        file_.read_from(file, fortran_position(shape_, first++), into.first(size_));
+        file_.read(file, fortran_position(shape_, first++), into.first(size_));
       }
     }
     while (!into.empty()) {
@@ -105,7 +105,7 @@ class FortranSource : public Source {
     return band;
   }
 
-  std::shared_ptr<FortranBand> filled_band(const InputFile& file, std::uint64_t flat,
+  std::shared_ptr<FortranBand> filled_band(const ReadBytes& file, std::uint64_t flat,
                                            std::uint64_t count) const {
     std::vector<std::byte> buffer;
     std::unique_lock lock(mutex_);
@@ -128,7 +128,7 @@ class FortranSource : public Source {
     return band;
   }
 
-  void fill_tile(const InputFile& file, FortranBand& band, std::uint64_t tile,
+  void fill_tile(const ReadBytes& file, FortranBand& band, std::uint64_t tile,
                  std::vector<std::byte>& buffer) const {
     const std::uint64_t row = tile / tiles_across() * tile_rows_;
     const std::uint64_t column = (tile % tiles_across()) * tile_columns_;
@@ -140,10 +140,10 @@ class FortranSource : public Source {
     const std::uint64_t pitch = reads_whole_columns() ? column_stride_ * size_ : run + 64;
     buffer.resize(((columns - 1) * pitch) + run);
     if (reads_whole_columns()) {
-      file_.read_from(file, start, buffer);
+      file_.read(file, start, buffer);
     } else {
       for (std::uint64_t j = 0; j < columns; ++j) {
-        file_.read_from(file, start + (j * column_stride_), Bytes(buffer).subspan(j * pitch, run));
+        file_.read(file, start + (j * column_stride_), Bytes(buffer).subspan(j * pitch, run));
       }
     }
     std::vector<std::uint64_t> places(columns);
@@ -169,7 +169,7 @@ class FortranSource : public Source {
     }
   }
 
-  FileSpan file_;
+  PackedElements file_;
   Shape shape_;
   std::size_t size_;
   std::uint64_t rows_ = 0;
@@ -188,9 +188,10 @@ class FortranSource : public Source {
 
 }  // namespace
 
-SharedSource fortran_order_source(const FileSpan& file, Shape shape, std::uint64_t band_bytes) {
+SharedSource fortran_order_source(const PackedElements& file, Shape shape,
+                                  std::uint64_t band_bytes) {
   std::erase(shape, 1);
-  if (shape.size() < 2 || element_count(shape) == 0) return std::make_shared<FileSpan>(file);
+  if (shape.size() < 2 || element_count(shape) == 0) return packed_source(file);
   return std::make_shared<FortranSource>(file, std::move(shape), band_bytes);
 }
 

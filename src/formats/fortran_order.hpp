@@ -1,13 +1,13 @@
 #pragma once
 
 #include "base/shape.hpp"
-#include "formats/file_span.hpp"
+#include "formats/file_bytes.hpp"
 
 namespace gridrun {
 
 // The elements of a file whose first axis varies fastest, in C order. They are transposed in
 // bands of up to `band_bytes`, of which a few are in memory at a time.
-SharedSource fortran_order_source(const FileSpan& file, Shape shape,
+SharedSource fortran_order_source(const PackedElements& file, Shape shape,
                                   std::uint64_t band_bytes = 32 << 20);
 
 }  // namespace gridrun

@@ -1,3 +1,5 @@
+#include "formats/indexed_file.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>

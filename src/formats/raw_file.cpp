@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "formats/file_bytes.hpp"
 #include "formats/file_formats.hpp"
-#include "formats/file_span.hpp"
 #include "formats/source_cache.hpp"
 
 namespace gridrun {
@@ -12,7 +12,8 @@ static_assert(std::endian::native == std::endian::little, "files are read and wr
 
 class RawFile : public ArrayFile {
  public:
-  explicit RawFile(const InputFile& file) : path_(file.path()), size_(file.size()) {}
+  explicit RawFile(const InputFile& file)
+      : path_(file.path()), size_(file.size()), bytes_(bytes_of_file(file)) {}
 
   [[nodiscard]] std::optional<Dtype> dtype() const override { return std::nullopt; }
 
@@ -31,21 +32,31 @@ class RawFile : public ArrayFile {
       refuse_file(path_, fmt::format("it has {}, but {} {} needs {}", counted(size_, "byte"),
                                      name_of(dtype), format_shape(shape), needed));
     }
-    return sources_.get(dtype, [&](Dtype stored) {
-      return std::make_shared<FileSpan>(InputFile(path_), 0, size_of(stored));
-    });
+    return sources_.get(dtype,
+                        [&](Dtype stored) { return packed_source({bytes_, 0, size_of(stored)}); });
   }
 
  private:
   Path path_;
   std::uint64_t size_;
+  OpenBytes bytes_;
   SourceCache sources_;
 };
 
+// torch.save writes a zip archive whose first member is data.pkl, and models name it .bin.
+bool is_pytorch_checkpoint(const InputFile& file) {
+  std::string start(std::min<std::uint64_t>(file.size(), 300), '\0');
+  file.read_at(0, std::as_writable_bytes(std::span(start)));
+  return start.starts_with("PK\3\4") && start.find("/data.pkl") != std::string::npos;
+}
+
 }  // namespace
 
-std::unique_ptr<ArrayFile> open_raw_file(const Path& path) {
-  return std::make_unique<RawFile>(InputFile(path));
+std::unique_ptr<ArrayFile> open_raw_file(const InputFile& file, const FileOptions& /*options*/) {
+  if (is_pytorch_checkpoint(file)) {
+    refuse_file(file.path(), "it is a PyTorch checkpoint, not raw elements; use its .safetensors");
+  }
+  return std::make_unique<RawFile>(file);
 }
 
 }  // namespace gridrun

@@ -122,12 +122,18 @@ bool parse_usual_number(std::string_view cell, char decimal_mark, T& value) {
   return parse_whole_text({swapped.data(), cell.size()}, value) == std::errc();
 }
 
+bool is_truth_value(std::string_view cell) {
+  return equal_ignoring_case(cell, "true") || equal_ignoring_case(cell, "false");
+}
+
 template <class T>
 bool parse_cell_as(std::string_view cell, char decimal_mark, std::byte* element) {
   using Parsed = std::conditional_t<is_narrow_float<T>, double,
                                     std::conditional_t<std::is_same_v<T, Bool>, std::uint8_t, T>>;
   Parsed parsed = 0;
-  if (!parse_usual_number(cell, decimal_mark, parsed)) {
+  if (std::is_same_v<T, Bool> && is_truth_value(cell)) {
+    parsed = equal_ignoring_case(cell, "true") ? 1 : 0;
+  } else if (!parse_usual_number(cell, decimal_mark, parsed)) {
     const std::optional<Parsed> unusual = parse_unusual_number<Parsed>(cell, decimal_mark);
     if (!unusual) return false;
     parsed = *unusual;
@@ -194,6 +200,10 @@ bool is_number_cell(std::string_view cell, char decimal_mark) {
   return plain_spelling(cell, decimal_mark).has_value();
 }
 
+bool is_value_cell(std::string_view cell) {
+  return is_number_cell(cell, '.') || is_number_cell(cell, ',') || is_truth_value(cell);
+}
+
 bool is_grouped_number(std::string_view cell, char group_mark) {
   const auto take_digits = [&] {
     const std::size_t count = std::min(cell.find_first_not_of(decimal_digits), cell.size());
@@ -221,17 +231,18 @@ std::string cell_problem(std::string_view cell, char decimal_mark, Dtype dtype) 
   if (is_number_cell(cell, decimal_mark)) {
     return fmt::format("{} cannot hold {}", name_of(dtype), shown);
   }
+  const bool points = decimal_mark == '.';
+  if (is_number_cell(cell, points ? ',' : '.')) {
+    return fmt::format("'{}' {}; if its mark is a decimal one, give 'decimal: {}'", shown,
+                       has_thousands_marks(start) ? "may have a thousands separator"
+                                                  : "is not written like the file's other numbers",
+                       points ? "comma" : "point");
+  }
   if (has_thousands_marks(start)) {
-    return fmt::format(
-        "'{}' may have a thousands separator; save the numbers without one, with "
-        "a decimal {}",
-        shown, decimal_mark == '.' ? "point" : "comma");
+    return fmt::format("'{}' may have a thousands separator; save the numbers without one", shown);
   }
-  if (is_number_cell(cell, decimal_mark == '.' ? ',' : '.')) {
-    return fmt::format("'{}' is not a number in a file with decimal {}", shown,
-                       decimal_mark == '.' ? "points" : "commas");
-  }
-  return fmt::format("'{}' is not a number", shown);
+  return fmt::format("'{}' is not a number{}", shown,
+                     is_truth_value(cell) ? "; it needs the dtype bool" : "");
 }
 
 }  // namespace gridrun

@@ -35,6 +35,8 @@ using CellParser = bool (*)(std::string_view cell, char decimal_mark, std::byte*
 CellParser cell_parser(Dtype dtype);
 
 bool is_number_cell(std::string_view cell, char decimal_mark);
+// A number with either decimal mark, or true or false.
+bool is_value_cell(std::string_view cell);
 // 1,234 or 12,345,678.9 for a comma.
 bool is_grouped_number(std::string_view cell, char group_mark);
 

@@ -4,8 +4,10 @@
 
 #include "base/text.hpp"
 #include "formats/file_formats.hpp"
+#include "formats/indexed_file.hpp"
 #include "formats/source_cache.hpp"
 #include "formats/table_cell.hpp"
+#include "formats/table_heading.hpp"
 #include "formats/table_layout.hpp"
 
 namespace gridrun {
@@ -17,9 +19,9 @@ bool has_leading_zero(std::string_view cell) {
 
 class TableFile : public ArrayFile {
  public:
-  explicit TableFile(TextRows rows)
+  TableFile(TextRows rows, const TableOptions& options)
       : rows_(std::move(rows)),
-        layout_(find_table_layout(rows_)),
+        layout_(find_table_layout(rows_, options)),
         row_count_(rows_.count() - layout_.first_row.index) {}
 
   [[nodiscard]] std::optional<Dtype> dtype() const override { return std::nullopt; }
@@ -83,57 +85,53 @@ class TableFile : public ArrayFile {
   [[gnu::flatten]] void parse_row(const TextRow& row, Dtype dtype, CellParser parser,
                                   std::byte* into) const {
     const std::size_t element_size = size_of(dtype);
+    // Tabs at the end of a line are as invisible as spaces, so their number is free.
+    const bool tabs = layout_.separator == '\t';
     CellReader cells(row.text, layout_.separator);
-    for (std::uint64_t skipped = 0; skipped < layout_.empty_before; ++skipped) {
-      if (cells.at_end() || !cells.next().empty()) refuse_ragged(row);
-    }
     std::string_view previous;
-    for (std::uint64_t column = 0; column < layout_.columns; ++column) {
-      if (cells.at_end()) refuse_ragged(row);
+    for (const std::int64_t& place : layout_.places) {
+      if (cells.at_end() && (!tabs || place != TableLayout::empty_edge)) refuse_ragged(row);
       const std::string_view cell = cells.next();
-      if (!parser(cell, layout_.decimal_mark, into + (column * element_size))) {
-        refuse_cell(row, column, cell, dtype);
+      if (place == TableLayout::empty_edge && !cell.empty()) refuse_ragged(row);
+      if (place >= 0 ? !parser(cell, layout_.decimal_mark, into + (place * element_size))
+                     : has_unclosed_quote(cell)) {
+        refuse_cell(row, &place - layout_.places.data(), cell, dtype);
       }
-      if (column > 0 && has_leading_zero(cell)) refuse_if_split(row, previous, cell);
+      if (layout_.may_split_numbers && place > 0 && has_leading_zero(cell)) {
+        refuse_if_split(row, previous, cell);
+      }
       previous = cell;
     }
-    std::uint64_t empty_after = 0;
-    for (; !cells.at_end(); ++empty_after) {
-      if (!cells.next().empty()) refuse_ragged(row);
+    while (!cells.at_end()) {
+      if (!tabs || !cells.next().empty()) refuse_ragged(row);
     }
-    // Tabs at the end of a line are as invisible as spaces.
-    if (empty_after != layout_.empty_after && layout_.separator != '\t') refuse_ragged(row);
   }
 
   // A leading zero betrays a separator inside one number, as in 1,000 or 2,05.
   [[gnu::noinline]] void refuse_if_split(const TextRow& row, std::string_view left,
                                          std::string_view right) const {
-    const char separator = layout_.separator;
-    if (layout_.has_header || (separator != ',' && separator != ' ')) return;
     const std::string_view both(left.begin(), right.end());
-    if (is_grouped_number(both, separator) ||
+    if (is_grouped_number(both, layout_.separator) ||
         (layout_.columns == 2 && !has_leading_zero(left) && is_number_cell(both, ','))) {
-      rows_.refuse(row, fmt::format("'{}' may be two numbers, or one with a thousands separator or "
-                                    "a decimal comma; write plain numbers with decimal points, or "
-                                    "name the columns in a header",
-                                    shortened(both, 40)));
+      refuse_split_number(rows_, row, both, layout_.separator);
     }
   }
 
-  [[noreturn, gnu::noinline]] void refuse_cell(const TextRow& row, std::uint64_t column,
+  [[noreturn, gnu::noinline]] void refuse_cell(const TextRow& row, std::ptrdiff_t column,
                                                std::string_view cell, Dtype dtype) const {
+    std::string remedy;
     if (row.index == 0 && column == 0 && cell.empty()) {
-      rows_.refuse(row,
-                   "column 1: the cell is empty; if this is a header over row labels, save with "
-                   "index=False and header=False in pandas, else write a number or nan");
+      remedy = "; if this line is a header over row labels, give 'header: true' and 'columns'";
+    } else if (row.index == 1 && layout_.first_row.index == 0 && is_name_cell(cell)) {
+      remedy = fmt::format("; if the lines up to here are a header, give 'skip: {}'", row.line);
     }
-    rows_.refuse(row, fmt::format("column {}: {}", layout_.empty_before + column + 1,
-                                  cell_problem(cell, layout_.decimal_mark, dtype)));
+    rows_.refuse(row, fmt::format("column {}: {}{}", column + 1,
+                                  cell_problem(cell, layout_.decimal_mark, dtype), remedy));
   }
 
   [[noreturn, gnu::noinline]] void refuse_ragged(const TextRow& row) const {
     const std::size_t found = split_cells(row.text, layout_.separator).size();
-    const std::uint64_t width = layout_.empty_before + layout_.columns + layout_.empty_after;
+    const std::uint64_t width = layout_.places.size();
     if (found == width) {
       rows_.refuse(row, fmt::format("this row fills a column that is empty from line {} on",
                                     layout_.first_row.line));
@@ -150,8 +148,15 @@ class TableFile : public ArrayFile {
 
 }  // namespace
 
-std::unique_ptr<ArrayFile> open_table_file(TextRows rows) {
-  return std::make_unique<TableFile>(std::move(rows));
+std::unique_ptr<ArrayFile> open_text_file(const InputFile& file, const FileOptions& options) {
+  TextRows rows(file, options.table.skip);
+  if (rows.count() == 0 || !is_indexed_row(rows.at(0).text)) {
+    return std::make_unique<TableFile>(std::move(rows), options.table);
+  }
+  if (options.table != TableOptions{.skip = options.table.skip}) {
+    rows.refuse(rows.at(0), "of a table's keys, indexed lines take only 'skip'");
+  }
+  return open_indexed_file(std::move(rows));
 }
 
 }  // namespace gridrun

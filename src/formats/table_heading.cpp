@@ -11,109 +11,139 @@
 namespace gridrun {
 namespace {
 
-bool is_ascii_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+// Of any script: each byte beyond ASCII counts.
+bool is_letter(char c) { return (c & 0x80) != 0 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
 
-std::vector<std::string_view> filled_cells(const TextRow& row, char separator) {
-  std::vector<std::string_view> cells = split_cells(row.text, separator);
+bool is_number(std::string_view cell) {
+  return is_number_cell(cell, '.') || is_number_cell(cell, ',');
+}
+
+// What programs write for a missing value. "error" and "err" are also common names, and are left.
+bool is_missing_mark(std::string_view cell) {
+  constexpr auto marks =
+      std::to_array<std::string_view>({"na", "n/a", "n.a.", "<na>", "nat", "null", "\\n", "none",
+                                       "nil", "missing", "undefined", "-", "--", ".", "?"});
+  return std::ranges::count(marks, to_lower(cell)) > 0 || cell == "ERR" || cell == "ERROR" ||
+         cell.starts_with("Err:") || is_spreadsheet_error(cell);
+}
+
+std::vector<std::string_view> filled_cells(const TextRow& row, const TableLayout& layout) {
+  std::vector<std::string_view> cells = layout.kept_cells(row);
   std::erase(cells, std::string_view());
   return cells;
 }
 
-// A row above a header, or of another width than the table, may mention a date or a run's number.
-bool may_be_data(const TextRow& row, const TableLayout& layout, bool above_header) {
-  const std::vector<std::string_view> cells = filled_cells(row, layout.separator);
-  const auto numbers = std::ranges::count_if(
-      cells, [&](std::string_view cell) { return is_number_cell(cell, layout.decimal_mark); });
-  if (2 * numbers > std::ssize(cells)) return true;
-  if (above_header) return false;
-  const bool hardly_words = std::ranges::count_if(row.text, is_ascii_letter) <= 1;
-  return (cells.size() == layout.columns || hardly_words) &&
-         std::ranges::any_of(cells, resembles_value);
+// A header has no number in it, and some name or several like 50Hz. Other rows may mention a date,
+// a run's number, or the numbers of channels.
+bool may_be_data(const TextRow& row, const TableLayout& layout, bool is_last) {
+  const std::vector<std::string_view> cells = filled_cells(row, layout);
+  const auto values = std::ranges::count_if(cells, is_number);
+  const auto missing = std::ranges::count_if(cells, is_missing_mark);
+  const bool has_name = std::ranges::any_of(cells, is_name_cell);
+  const bool mostly_values = 2 * values > std::ssize(cells);
+  if (cells.size() != layout.columns) {
+    return mostly_values ||
+           (is_last && !has_name && std::ranges::count_if(row.text, is_letter) < 2);
+  }
+  if (!is_last) return missing == std::ssize(cells) || (mostly_values && !is_name_cell(cells[0]));
+  return values > 0 || (!has_name && std::ssize(cells) - missing < 2);
 }
 
-[[noreturn]] void refuse_as_data(const TextRows& rows, const TextRow& row,
-                                 const TableLayout& layout) {
-  const std::vector<std::string_view> cells = split_cells(row.text, layout.separator);
-  const auto bad = std::ranges::find_if(cells, [&](std::string_view cell) {
-    return !cell.empty() && !is_number_cell(cell, layout.decimal_mark);
-  });
-  const std::string problem =
-      bad == cells.end() ? "it is not laid out like the rows below"
-                         : fmt::format("column {}: {}", bad - cells.begin() + 1,
-                                       cell_problem(*bad, layout.decimal_mark, Dtype::f64));
-  rows.refuse(row, problem + "; if this line is a title or a header, start it with '#'");
-}
-
-bool names_the_columns(const TextRow& row, const TableLayout& layout) {
-  const std::vector<std::string_view> names = filled_cells(row, layout.separator);
-  if (layout.separator == ' ' && names.size() > layout.columns) {  // names may hold spaces
-    return std::ranges::none_of(names, resembles_value);
-  }
-  return names.size() == layout.columns && !may_be_data(row, layout, false);
-}
-
-// A title just above the numbers is one cell. More is a header that disagrees with them.
-void require_title(const TextRows& rows, const TextRow& row, const TableLayout& layout) {
-  const bool spaced = layout.separator == ' ';
-  const std::size_t names = filled_cells(row, layout.separator).size();
-  const std::vector<std::string_view> cells = split_cells(row.text, layout.separator);
-  const bool starts_late =
-      spaced ? row.text.starts_with(' ')
-             : cells.size() > layout.empty_before && cells[layout.empty_before].empty();
-  if (names + 1 == layout.columns && starts_late) {
-    rows.refuse(row,
-                "the header leaves the first column unnamed, so it may hold row labels; save the "
-                "table without them (index=False in pandas), or name the column; if this line is a "
-                "title, start it with '#'");
-  }
-  if (names > 1 && !spaced) {
-    rows.refuse(row, fmt::format("the header names {} columns, but line {} has {}; if this line is "
-                                 "a title, start it with '#'",
-                                 names, layout.first_row.line, layout.columns));
-  }
+// As in "#YOK;3": no spreadsheet has a space or a small letter after the mark.
+bool may_be_row(const TextRow& comment, const TableLayout& layout) {
+  const auto is_error = [](std::string_view cell) {
+    return cell.size() > 2 && cell[0] == '#' && cell.find(' ') == std::string_view::npos &&
+           (cell.find_first_not_of('#') == std::string_view::npos ||
+            (is_letter(cell[1]) && (cell[1] < 'a' || cell[1] > 'z')));
+  };
+  const std::vector<std::string_view> cells = split_cells(comment.text, layout.separator);
+  return layout.separator != ' ' && cells.size() == layout.places.size() && is_error(cells[0]) &&
+         std::ranges::all_of(layout.kept_cells(comment), [&](std::string_view cell) {
+           return cell.empty() || is_error(cell) || is_value_cell(cell);
+         });
 }
 
 }  // namespace
 
-bool resembles_value(std::string_view cell) {
-  constexpr std::array<std::string_view, 9> missing = {"na", "n/a", "null", "none", "-",
-                                                       "--", "?",   "true", "false"};
-  if (is_number_cell(cell, '.') || cell.starts_with("#N") ||
-      (cell.starts_with('#') && cell.ends_with('!')) ||
-      std::ranges::count(missing, to_lower(cell)) > 0) {
-    return true;
-  }
-  const std::size_t digit = cell.find_first_of("0123456789");
-  if (digit == std::string_view::npos) return false;
-  const std::string_view before = cell.substr(0, digit);
-  const auto letters = std::ranges::count_if(before, is_ascii_letter);
-  // x1 and a name in another script are names; $5 and O.5 are values.
-  if (letters == 0) return before.size() <= 3 && !before.ends_with(' ');
-  return letters == 1 && before.size() <= 3 && cell.find_first_of(".,") != std::string_view::npos;
+bool is_name_cell(std::string_view cell) {
+  if (is_value_cell(cell) || is_missing_mark(cell)) return false;
+  // x1 and PM2.5 are names; 5kg, $5 and O.5 are values.
+  const std::string_view before(cell.begin(), std::ranges::find_if(cell, is_digit));
+  if (before.size() == cell.size() || before.size() > 3 || before.ends_with(' ')) return true;
+  const auto letters = std::ranges::count_if(before, is_letter);
+  const bool has_mark = cell.find_first_of(".,") != std::string_view::npos;
+  return letters > (has_mark ? 1 : 0) && before != "\u20ac" && before != "\u00a3";
 }
 
-void read_table_heading(const TextRows& rows, std::span<const TextRow> heading,
+void refuse_text_row(const TextRows& rows, const TextRow& row, const TableLayout& layout,
+                     std::string_view remedy) {
+  const std::vector<std::string_view> cells = split_cells(row.text, layout.separator);
+  for (std::size_t at = 0; at < cells.size(); ++at) {
+    const bool left_out = at < layout.places.size() && layout.places[at] == TableLayout::left_out;
+    if (left_out || cells[at].empty() || is_value_cell(cells[at])) continue;
+    rows.refuse(row, fmt::format("column {}: {}; {}", at + 1,
+                                 cell_problem(cells[at], layout.decimal_mark, Dtype::f64), remedy));
+  }
+  rows.refuse(row, fmt::format("it is not laid out like the rows below; {}", remedy));
+}
+
+bool read_table_heading(const TextRows& rows, RowSample heading, std::size_t stated,
                         TableLayout& layout) {
-  if (heading.empty()) return;
-  const TextRow& last = heading.back();
-  layout.has_header = names_the_columns(last, layout);
-  for (const TextRow& row : heading) {
-    if (std::ranges::any_of(split_cells(row.text, layout.separator), has_unclosed_quote)) {
-      rows.refuse(row, "a quote is not closed");
+  if (heading.empty()) return false;
+  for (std::size_t at = stated; at < heading.size(); ++at) {
+    const TextRow& row = heading[at];
+    const bool repeats = at > 1 && layout.columns > 1 && row.text == heading[at - 1].text;
+    if (repeats || may_be_data(row, layout, at + 1 == heading.size()) ||
+        std::ranges::any_of(layout.kept_cells(row), has_unclosed_quote)) {
+      refuse_text_row(rows, row, layout,
+                      fmt::format("if this line is no data, pass it with 'skip: {}'{}", row.line,
+                                  at == 0 ? " or 'header: true'" : ""));
     }
-    if (may_be_data(row, layout, layout.has_header)) refuse_as_data(rows, row, layout);
   }
-  if (!layout.has_header) require_title(rows, last, layout);
-  const std::span<const TextRow> title =
-      heading.first(heading.size() - (layout.has_header ? 1 : 0));
-  if (title.size() == 1) {
-    layout.notes.push_back(fmt::format("skipped the title on line {}", title.front().line));
-  } else if (!title.empty()) {
-    layout.notes.push_back(
-        fmt::format("skipped the title on lines {} to {}", title.front().line, title.back().line));
+  const TextRow& last = heading.back();
+  const std::size_t names = filled_cells(last, layout).size();
+  const bool spaced = layout.separator == ' ';  // then names may hold spaces, and titles too
+  const bool has_header =
+      stated == heading.size() || names == layout.columns || (spaced && names > layout.columns);
+  if (!has_header && !spaced && names > 1 && layout.places[0] != TableLayout::left_out) {
+    rows.refuse(last, fmt::format("the header names {} columns, but line {} has {}; give 'columns' "
+                                  "or 'separator', or pass this line with 'skip: {}'",
+                                  names, layout.first_row.line, layout.columns, last.line));
   }
-  if (layout.has_header) {
-    layout.notes.push_back(fmt::format("skipped the header on line {}", last.line));
+  const RowSample title = heading.first(heading.size() - (has_header ? 1 : 0));
+  if (!title.empty()) {
+    layout.notes.push_back("skipped the title on " + lines_text(title[0].line, title.back().line));
+  }
+  if (has_header) layout.notes.push_back(fmt::format("skipped the header on line {}", last.line));
+  return has_header;
+}
+
+void refuse_false_comments(const TextRows& rows, const TableOptions& options,
+                           const TableLayout& layout) {
+  const std::vector<TextRow> comments = rows.comments();
+  for (std::size_t at = 0; at < comments.size(); ++at) {
+    const TextRow& comment = comments[at];
+    if (comment.text.starts_with("%%MatrixMarket")) {
+      rows.refuse(comment, "it is a Matrix Market file, not a table; save it as a dense .npy");
+    }
+    // A rule of #s is a part of the comment beside it, and the first lines may name the columns.
+    const auto in_same_block = [&](std::size_t other) {
+      return other < comments.size() && comments[other].index == comment.index &&
+             !may_be_row(comments[other], layout);
+    };
+    const bool may_be_name = comment.index == 0 && !comment.text.starts_with("##");
+    if (may_be_row(comment, layout) && !may_be_name && !in_same_block(at - 1) &&
+        !in_same_block(at + 1)) {
+      refuse_text_row(rows, comment, layout, "if this line is a comment, put a space after its #");
+    }
+    const bool just_above = comment.index == 0 && comment.line + 1 == rows.at(0).line;
+    if (options.header == true && just_above &&
+        std::ranges::all_of(layout.kept_cells(rows.at(0)), is_value_cell)) {
+      rows.refuse(comment, fmt::format("if this comment is the header, leave 'header' out; if the "
+                                       "numbers below it are, add 'skip: {}'",
+                                       comment.line));
+    }
   }
 }
 

@@ -1,19 +1,24 @@
+// The lines of a table that are passed over, and the checks that none of them is data.
 #pragma once
-
-// The text above a table's numbers.
-
-#include <span>
-#include <string_view>
 
 #include "formats/table_layout.hpp"
 
 namespace gridrun {
 
-// Whether the cell seems meant as a value: a number, one with a typo or a unit, or "N/A".
-bool resembles_value(std::string_view cell);
+// Whether it is a word, rather than a number, one with a typo or a unit, or "N/A".
+bool is_name_cell(std::string_view cell);
 
-// Notes `heading` in the layout as a title and a header. Refuses a row that may be data instead.
-void read_table_heading(const TextRows& rows, std::span<const TextRow> heading,
+// Notes the rows above the numbers as a title and a header, and returns whether there is a header.
+// Refuses one that may be data instead, unless it is among the first `stated`.
+bool read_table_heading(const TextRows& rows, RowSample heading, std::size_t stated,
                         TableLayout& layout);
+
+// Refuses a comment that may be a row, or that says that the rows are no table.
+void refuse_false_comments(const TextRows& rows, const TableOptions& options,
+                           const TableLayout& layout);
+
+// Names the row's first cell that is no number, and then the `remedy`.
+[[noreturn]] void refuse_text_row(const TextRows& rows, const TextRow& row,
+                                  const TableLayout& layout, std::string_view remedy);
 
 }  // namespace gridrun

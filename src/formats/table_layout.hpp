@@ -1,27 +1,36 @@
+// How a table is written. That is judged from its first rows, and all rows are held to it.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "formats/array_file.hpp"
 #include "formats/text_rows.hpp"
 
 namespace gridrun {
 
-// How a table is written. It is judged from the first rows, and all rows are held to it.
 struct TableLayout {
+  // Places that are no column of the array. An edge is empty after a separator that ends each line.
+  static constexpr std::int64_t left_out = -1;
+  static constexpr std::int64_t empty_edge = -2;
+
   char separator = ',';
   char decimal_mark = '.';
-  TextRow first_row;  // of numbers
-  std::uint64_t columns = 0;
-  // Columns that are empty in every row, as after a separator at the end of each line.
-  std::uint64_t empty_before = 0;
-  std::uint64_t empty_after = 0;
-  bool has_header = false;
+  bool may_split_numbers = false;    // nothing rules out that the separator is a part of them
+  TextRow first_row;                 // of numbers
+  std::vector<std::int64_t> places;  // the array's column for each cell of a row
+  std::uint64_t columns = 0;         // of the array
   std::vector<std::string> notes;
+
+  // Those of `row` that go into the array; all of them, if it is not as wide as the table.
+  [[nodiscard]] std::vector<std::string_view> kept_cells(const TextRow& row) const;
 };
 
-// Throws BadInput where a choice would be a guess.
-TableLayout find_table_layout(const TextRows& rows);
+// Throws BadInput, naming the option that settles it, where a choice would be a guess.
+TableLayout find_table_layout(const TextRows& rows, const TableOptions& options);
+
+// For `text`, a part of `row` that has the separator in it.
+[[noreturn]] void refuse_split_number(const TextRows& rows, const TextRow& row,
+                                      std::string_view text, char separator);
 
 }  // namespace gridrun

@@ -18,22 +18,6 @@ constexpr std::size_t text_block_bytes = 256 << 10;
 
 enum class LineKind : std::uint8_t { row, blank, comment };
 
-// These start with '#', but stand where a number should. Each language has its own.
-bool starts_with_spreadsheet_error(std::string_view text) {
-  constexpr auto not_available =
-      std::to_array<std::string_view>({"#N/A", "#NV", "#N/D", "#N/B", "#I/T", "#\u041d/\u0414"});
-  const std::string_view cell = text.substr(0, text.find_first_of(",; \t"));
-  const std::string_view rest = text.substr(cell.size());
-  if (cell.find_first_not_of('#') == std::string_view::npos) {  // a column too narrow, or a rule
-    return cell.size() > 1 && rest.find_first_of(",;\t") == 0 &&
-           rest.find_first_not_of(",;\t#+-.0123456789") == std::string_view::npos;
-  }
-  const bool has_small_letter =
-      std::ranges::any_of(cell, [](char c) { return c >= 'a' && c <= 'z'; });
-  return (cell.size() > 2 && (cell.ends_with('!') || cell.ends_with('?')) && !has_small_letter) ||
-         std::ranges::count(not_available, cell) > 0;  // #DIV/0!, #NAME?
-}
-
 // Has no branch, so that a loop over it vectorises.
 bool surely_starts_a_row(char c) {
   return (static_cast<int>(static_cast<unsigned char>(c - '0') < 10) | static_cast<int>(c == '-') |
@@ -43,7 +27,9 @@ bool surely_starts_a_row(char c) {
 LineKind kind_of_line(std::string_view line) {
   const std::string_view text = trim(line);
   if (text.starts_with('%') || text.starts_with("//") ||
-      (text.starts_with('#') && !starts_with_spreadsheet_error(text))) {
+      (text.starts_with('#') &&
+       !is_spreadsheet_error(
+           text.substr(0, text.find_first_of(text.starts_with("#Error ") ? ",;\t" : ",; \t"))))) {
     return LineKind::comment;
   }
   // A lone "" is how pandas writes a missing value in a single column.
@@ -82,13 +68,14 @@ LinesByKind count_lines(std::string_view block) {
 
 // Returns false as soon as `visit` does.
 template <class Visit>
-bool scan_block(std::string_view text, TextRow row, const Visit& visit) {
+bool scan_block(std::string_view text, TextRow row, const Visit& visit,
+                LineKind wanted = LineKind::row) {
   for (; !text.empty(); ++row.line) {
     row.text = take_line(text);
     const bool usual = !row.text.empty() && surely_starts_a_row(row.text.front());
-    if (!usual && kind_of_line(row.text) != LineKind::row) continue;
-    if (!visit(row)) return false;
-    ++row.index;
+    const LineKind kind = usual ? LineKind::row : kind_of_line(row.text);
+    if (kind == wanted && !visit(row)) return false;
+    if (kind == LineKind::row) ++row.index;
   }
   return true;
 }
@@ -100,12 +87,28 @@ HostMemory read_on_all_cores(const InputFile& file) {
     const std::uint64_t offset = index * chunk;
     file.read_at(offset, content.bytes().subspan(offset, std::min(chunk, file.size() - offset)));
   });
+  file.require_stamp(file.stamp());
   return content;
 }
 
 }  // namespace
 
-TextRows::TextRows(const Path& path) : path_(path), content_(read_on_all_cores(InputFile(path))) {
+bool is_spreadsheet_error(std::string_view cell) {
+  // Each language has its own. Those that are not listed are told by the cells beside them.
+  constexpr auto unmarked = std::to_array<std::string_view>(
+      {"#N/A", "#NV", "#N/D", "#N/B", "#I/T", "#\u041d/\u0414", "#YOK", "#GETTING_DATA", "#Error"});
+  const bool marked =
+      cell.size() > 2 && cell[0] == '#' && (cell.ends_with('!') || cell.ends_with('?'));
+  return (marked && std::ranges::none_of(cell, [](char c) { return c >= 'a' && c <= 'z'; })) ||
+         std::ranges::count(unmarked, cell) > 0;
+}
+
+std::string lines_text(std::uint64_t first, std::uint64_t last) {
+  return first == last ? fmt::format("line {}", first) : fmt::format("lines {} to {}", first, last);
+}
+
+TextRows::TextRows(const InputFile& file, std::uint64_t skip)
+    : path_(file.path()), content_(read_on_all_cores(file)) {
   const std::span<char> characters = elements_of<char>(content_.bytes());
   std::string_view text(characters.data(), characters.size());
   if (text.substr(0, text_block_bytes).find('\0') != std::string_view::npos) {
@@ -115,6 +118,7 @@ TextRows::TextRows(const Path& path) : path_(path), content_(read_on_all_cores(I
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   // Excel's "CSV (Macintosh)" ends its lines in CR alone.
   if (text.find('\n') == std::string_view::npos) std::ranges::replace(characters, '\r', '\n');
+  for (; skipped_lines_ < skip && !text.empty(); ++skipped_lines_) take_line(text);
   split_into_blocks(text);
   number_blocks();
 }
@@ -133,9 +137,10 @@ void TextRows::number_blocks() {
     counts[index] = count_lines(blocks_[index].text);
   });
   for (std::size_t index = 0; index < blocks_.size(); ++index) {
-    blocks_[index].first_line = count_ + blank_lines_ + comment_lines_ + 1;
+    blocks_[index].first_line = skipped_lines_ + count_ + blank_lines_ + comment_lines_ + 1;
     blocks_[index].first_row = count_;
     const auto [rows, blanks, comments] = counts[index];
+    blocks_[index].has_comments = comments > 0;
     count_ += rows;
     blank_lines_ += blanks;
     comment_lines_ += comments;
@@ -149,6 +154,36 @@ TextRow TextRows::at(std::uint64_t index) const {
     return false;
   });
   return found;
+}
+
+std::vector<TextRow> TextRows::comments() const {
+  std::vector<TextRow> found;
+  const auto keep = [&](const TextRow& comment) {
+    found.push_back(comment);
+    return true;
+  };
+  for (const Block& block : blocks_) {
+    if (!block.has_comments) continue;
+    scan_block(block.text, {{}, block.first_line, block.first_row}, keep, LineKind::comment);
+  }
+  return found;
+}
+
+std::string_view TextRows::with_wrapped_cells(const TextRow& row) const {
+  // An inch mark, as in 5" pipes, opens no cell.
+  const std::size_t quote = row.text.find('"');
+  if (quote == std::string_view::npos ||
+      (quote > 0 && !std::strchr(",;\t |", row.text[quote - 1]))) {
+    return row.text;
+  }
+  std::string_view rest(row.text.begin(), blocks_.back().text.end());
+  std::ptrdiff_t quotes = 0;
+  for (int lines = 0; lines < 10 && !rest.empty(); ++lines) {
+    const std::string_view line = take_line(rest);
+    quotes += std::ranges::count(line, '"');
+    if (quotes % 2 == 0) return {row.text.begin(), line.end()};
+  }
+  return row.text;
 }
 
 void TextRows::scan(std::uint64_t first, const std::function<bool(const TextRow&)>& visit) const {
@@ -174,6 +209,7 @@ void TextRows::refuse(const TextRow& row, std::string_view cause) const {
 
 std::vector<std::string> TextRows::notes() const {
   std::vector<std::string> notes;
+  if (skipped_lines_ > 0) notes.push_back("skipped " + lines_text(1, skipped_lines_));
   if (comment_lines_ > 0) notes.push_back("skipped " + counted(comment_lines_, "comment line"));
   if (blank_lines_ > 0) notes.push_back("skipped " + counted(blank_lines_, "blank row"));
   return notes;

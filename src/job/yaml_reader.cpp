@@ -12,9 +12,19 @@
 
 #include "base/text.hpp"
 #include "job/yaml.hpp"
+#include "job/yaml_disguise.hpp"
 
 namespace gridrun {
 namespace {
+
+constexpr std::string_view no_break_space = "\u00a0";
+
+[[noreturn]] void refuse_no_break_space(Position position, std::size_t column) {
+  position.column += static_cast<int>(column);
+  throw JobError(
+      position,
+      "this is a no-break space, as web pages and word processors have: type a plain one");
+}
 
 class IgnoredEvents : public YAML::EventHandler {
  public:
@@ -34,9 +44,12 @@ class IgnoredEvents : public YAML::EventHandler {
 
 class TreeBuilder : public IgnoredEvents {
  public:
-  TreeBuilder(std::shared_ptr<const SourceText> source, Diagnostics& diagnostics,
-              std::uint64_t node_limit)
-      : source_(std::move(source)), diagnostics_(diagnostics), node_limit_(node_limit) {}
+  TreeBuilder(std::shared_ptr<const SourceText> source, const DisguisedYaml& disguised,
+              Diagnostics& diagnostics, std::uint64_t node_limit)
+      : source_(std::move(source)),
+        disguised_(disguised),
+        diagnostics_(diagnostics),
+        node_limit_(node_limit) {}
 
   NodePtr root;
   // The latest scalar, if it was quoted: where an unclosed quote began.
@@ -68,25 +81,22 @@ class TreeBuilder : public IgnoredEvents {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     const bool quoted = tag == "!";
-    if (!quoted && tag.starts_with('!')) {
-      throw JobError(at(mark), fmt::format("YAML reads '{}' as a tag, and a job file has none; to "
-                                           "negate, write 'not'",
-                                           shortened(tag, 60)));
-    }
+    if (!quoted && tag.starts_with('!')) refuse_tag(mark, tag);
     last_quote = quoted ? std::optional(at(mark)) : std::nullopt;
-    const NodePtr node = make_scalar(value, at(mark));
+    const NodePtr node = make_scalar(disguised_.restore(value, mark.pos, quoted), at(mark));
+    if (!quoted) catch_no_break_space(*node);
     if (!quoted && !open_.empty() && open_.back().flow) catch_split_at_comma(*node);
     finish({node}, anchor, 1);
   }
 
-  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value style) override {
-    start(Node::Kind::list, mark, anchor, style);
+    start(Node::Kind::list, mark, tag, anchor, style);
   }
 
-  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value style) override {
-    start(Node::Kind::map, mark, anchor, style);
+    start(Node::Kind::map, mark, tag, anchor, style);
   }
 
   void OnSequenceEnd() override { close(); }
@@ -114,6 +124,30 @@ class TreeBuilder : public IgnoredEvents {
     throw JobError(position,
                    "a second YAML document starts here, and a job file has only one: look for a "
                    "'---', a stray comma, or a line indented less than the first");
+  }
+
+  [[noreturn]] void refuse_tag(const YAML::Mark& mark, std::string_view tag) const {
+    throw JobError(at(mark), fmt::format("YAML reads '{}' as a tag, and a job file has none; to "
+                                         "negate, write 'not'",
+                                         shortened(tag, 60)));
+  }
+
+  // To YAML it is a letter, so it becomes a part of a key, or joins one to its value.
+  void catch_no_break_space(const Node& scalar) const {
+    const std::string& text = scalar.text;
+    const Open* const parent = open_.empty() ? nullptr : &open_.back();
+    const bool is_key = parent != nullptr && parent->node.is_map() && !parent->key;
+    const bool is_plainly_value =
+        parent != nullptr && !is_key &&
+        (parent->flow || (parent->key && parent->key->position.line == scalar.position.line));
+    if (is_plainly_value) return;
+    if (text.starts_with(no_break_space)) refuse_no_break_space(scalar.position, 0);
+    if (is_key && text.ends_with(no_break_space)) {
+      refuse_no_break_space(scalar.position, text.size() - no_break_space.size());
+    }
+    if (const std::size_t colon = text.find(":\u00a0"); colon != std::string::npos) {
+      refuse_no_break_space(scalar.position, colon + 1);
+    }
   }
 
   void require_room(const Position& position, std::size_t height) const {
@@ -150,8 +184,12 @@ class TreeBuilder : public IgnoredEvents {
     }
   }
 
-  void start(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
+  void start(Node::Kind kind, const YAML::Mark& mark, std::string_view tag, YAML::anchor_t anchor,
              YAML::EmitterStyle::value style) {
+    // These change nothing. PyYAML marks a tuple so.
+    const bool is_plain = tag.size() <= 1 || tag.ends_with(":seq") || tag.ends_with(":map") ||
+                          tag.ends_with(":python/tuple");
+    if (!is_plain) refuse_tag(mark, tag);
     require_room(at(mark), 1);
     open_.push_back({{kind, at(mark)}, anchor, style == YAML::EmitterStyle::Flow, nodes_});
   }
@@ -218,6 +256,7 @@ class TreeBuilder : public IgnoredEvents {
   }
 
   std::shared_ptr<const SourceText> source_;
+  const DisguisedYaml& disguised_;
   Diagnostics& diagnostics_;
   std::uint64_t node_limit_;
   std::uint64_t nodes_ = 0;
@@ -262,6 +301,10 @@ JobError explain_syntax_error(const YAML::ParserException& error, const TreeBuil
     return number >= 0 && number < std::ssize(lines) ? lines[number] : "";
   };
   for (const int number : {position.line, position.line - 1}) {
+    if (const std::size_t space = line(number).find(no_break_space);
+        space != std::string_view::npos) {
+      refuse_no_break_space({position.source, number, 0}, space);
+    }
     const std::size_t indent = line(number).find_first_not_of(" \t");
     const std::size_t tab = line(number).substr(0, indent).find('\t');
     if (tab == std::string_view::npos || trim(line(number)).empty()) continue;
@@ -288,15 +331,16 @@ JobError explain_syntax_error(const YAML::ParserException& error, const TreeBuil
 
 NodePtr read_yaml(SourceText source, Diagnostics& diagnostics, std::uint64_t node_limit) {
   const auto shared = std::make_shared<const SourceText>(std::move(source));
-  TreeBuilder builder(shared, diagnostics, node_limit);
-  std::istringstream stream(shared->text);
+  const DisguisedYaml disguised(shared->text);
+  TreeBuilder builder(shared, disguised, diagnostics, node_limit);
+  std::istringstream stream(disguised.text());
   try {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) {
     }
   } catch (const YAML::ParserException& error) {
     throw explain_syntax_error(error, builder);
   }
-  if (builder.last_quote && ends_inside_quotes(shared->text)) {
+  if (builder.last_quote && ends_inside_quotes(disguised.text())) {
     throw JobError(*builder.last_quote, "this quote is not closed");
   }
   return builder.root ? builder.root : make_node({.position = {shared}});

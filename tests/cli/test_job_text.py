@@ -8,7 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from job_helpers import WRONG_DIGEST, digests, jobs, listed
+import yaml
+from job_helpers import WRONG_DIGEST, digests, jobs, listed, refusal
 from support import read_results
 
 PLAIN = """\
@@ -41,6 +42,7 @@ def in_capitals(text):
         pytest.param(("\ufeff" + PLAIN).encode("utf-16-be"), id="utf-16-be"),
         pytest.param(PLAIN.rstrip().encode(), id="no final newline"),
         pytest.param(PLAIN.replace("\n", " \t\n\n  \n").encode(), id="blanks"),
+        pytest.param(PLAIN.replace("\n", "\n\t\n \t \r\n\t# why?\n").encode(), id="tabs in blanks"),
         pytest.param(PLAIN.replace("\n", " # it's\n# a: \"b\n").encode(), id="comments"),
         pytest.param(f"%YAML 1.1\n---\n{PLAIN}...\n".encode(), id="document marks"),
         pytest.param(f"---\n{PLAIN}---\n".encode(), id="closing dashes"),
@@ -125,6 +127,48 @@ def test_any_name_survives_freezing_and_gets_a_folder_of_its_own(gridrun):
     files = {str(path).lower() for path in gridrun.folder.glob("out/outputs/*/c.npy")}
     assert len(files) == len(NAMES)
     assert "\x1b" not in gridrun("status", "out").stdout
+
+
+@pytest.mark.parametrize(
+    "dump", [json.dumps, yaml.dump, lambda document: yaml.dump(document, default_flow_style=True)]
+)
+def test_job_files_that_libraries_wrote(gridrun, dump):
+    names = [
+        *NAMES,
+        "why?",
+        "a ? b",
+        "\\_",
+        "\\\xa0",
+        "\\ud83d\\ude00",
+        "\ud7a3\ud7a3",
+        "x🙂\xa0🙂'",
+    ]
+    names.remove("f(x")  # unquoted, it is taken for an expression that was split at a comma
+    document = {"jobs": [{"name": name, "op": "add", "shape": (1, 2)} for name in names]}
+    assert list(listed(gridrun, dump(document))) == names
+
+
+def test_only_double_quotes_have_escapes(gridrun):
+    names = [r"a\_b", r"'c\N\ud83d\ude00'", r'&n "d\_"', "why?", "a ? b"]
+    text = "\ufeff" + jobs(*(f"name: {name}, op: add, shape: 1" for name in names))
+    assert list(listed(gridrun, text)) == [r"a\_b", r"c\N\ud83d\ude00", "d\xa0", "why?", "a ? b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("jobs:\n  - op:\xa0add\n", "2:8: this is a no-break space"),
+        ("jobs:\n  - op: add\n    shape:\xa04\n", "3:11: this is a no-break space"),
+        ("jobs:\n  - op:\xa0add\n    shape: 4\n", "2:8: this is a no-break space"),
+        ("jobs:\n  - op\xa0: add\n", "2:7: this is a no-break space"),
+        ("jobs: [{op:\xa0add}]\n", "1:12: this is a no-break space"),
+        ("jobs:\n  - op: add\n\xa0\xa0\xa0\xa0shape: 4\n", "3:1: this is a no-break space"),
+        ("jobs: !include [a.yaml]\n", "'!include' as a tag"),
+        ("jobs: [!job {op: add, shape: 1}]\n", "'!job' as a tag"),
+    ],
+)
+def test_what_cannot_be_seen_or_has_no_meaning_is_named(gridrun, text, cause):
+    assert cause in refusal(gridrun, text)
 
 
 def test_the_frozen_file_is_a_job_file_with_the_same_cases(gridrun):

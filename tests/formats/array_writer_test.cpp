@@ -19,6 +19,7 @@ std::string write_in_chunks(const Path& path, Dtype dtype, const Shape& shape,
 
 // Often a zero or a subnormal. Text keeps only the positive quiet NaN.
 std::string pick_element(Dtype dtype) {
+  if (dtype == Dtype::boolean) return {static_cast<char>(pick_between(0, 1))};
   std::string bytes(size_of(dtype), '\0');
   for (std::size_t i = pick_between(0, bytes.size()); i-- > 0;) {
     bytes[i] = static_cast<char>(pick_between(0, 255));

@@ -24,10 +24,10 @@ inline std::string read_file_bytes(const ArrayFile& file, Dtype dtype, const Sha
 
 // The file's own shape and its elements, "[2] 1 2.5", or else why it is refused.
 inline std::string describe_file(const Path& name, std::string_view content, Dtype dtype,
-                                 bool cast = false) {
+                                 bool cast = false, const FileOptions& options = {}) {
   Scratch scratch;
   try {
-    const auto file = open_array_file(scratch.write(name, content));
+    const auto file = open_array_file(scratch.write(name, content), options);
     const Shape shape = file->shape(dtype, false);
     const std::string bytes = read_file_bytes(*file, dtype, shape, cast);
     std::string text = format_shape(shape);

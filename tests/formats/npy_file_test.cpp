@@ -112,7 +112,6 @@ TEST(NpyFile, NamesWhatIsWrong) {
   for (const auto& [content, cause] : examples) {
     EXPECT_THAT(describe_file("a.npy", content, Dtype::f32), testing::HasSubstr(cause));
   }
-  EXPECT_THAT(describe_file("a.npz", "PK", Dtype::f32), testing::HasSubstr("archive of arrays"));
   EXPECT_THAT(describe_file("a.xlsx", "PK", Dtype::f32), testing::HasSubstr("must end in .npy"));
 }
 
@@ -153,7 +152,7 @@ bool transposes_to_c_order(const Shape& shape, std::uint64_t band_bytes, std::ui
   }
   Scratch scratch;
   const InputFile file(scratch.write("a.bin", bytes_of_values(stored)));
-  const SharedSource source = fortran_order_source(FileSpan(file, 0, 4), shape, band_bytes);
+  const SharedSource source = fortran_order_source({bytes_of_file(file), 0, 4}, shape, band_bytes);
   std::vector<std::uint32_t> read(count);
   parallel_for((count + chunk - 1) / chunk, [&](std::uint64_t index, unsigned) {
     const std::uint64_t first = index * chunk;

@@ -74,7 +74,7 @@ TEST(TableFile, NamesTheLineAndTheCause) {
       {"1\n#NOM?\n2", ":2: column 1: '#NOM?' is not a number"},
       {"1,2\n#####,4", ":2: column 1: '#####' is not a number"},
       {"#N/A\n1", ":1: column 1: '#N/A' is not a number"},
-      {"1,2x,3\n4,5,6", ":1: column 2: '2x' is not a number; if this line is a title or a header"},
+      {"1,2x,3\n4,5,6", ":1: column 2: '2x' is not a number; if this line is no data"},
       {"x,y\nl,2\n3,4", ":2: column 1: 'l' is not a number"},
       {"O.5\n1.5", ":1: column 1: 'O.5' is not a number"},
       {"1.5kg\n2", ":1: column 1: '1.5kg' is not a number"},
@@ -82,22 +82,22 @@ TEST(TableFile, NamesTheLineAndTheCause) {
       {"1,2 3\n4,5,6", ":1: column 2: '2 3' is not a number"},
       {"name,mass\nbolt,2\nnut,3", ":2: column 1: 'bolt' is not a number"},
       {"# nothing\n\n", ": it holds no numbers; if an empty array is meant"},
-      {"hello\n", ":1: expected a row of numbers, but found 'hello'"},
+      {"hello\n", ":1: column 1: 'hello' is not a number"},
       {"a,b\n1,5,2,5", ":1: the header names 2 columns, but line 2 has 4"},
-      {",a,b\n0,1.5,2.5", ":1: the header leaves the first column unnamed"},
+      {",a,b\n5,1.5,2.5", ":1: the header leaves the first column unnamed"},
       {"     a    b\n0  1.5  2.5", ":1: the header leaves the first column unnamed"},
-      {",0\n0,1.5", ":1: column 1: the cell is empty; if this is a header over row labels"},
+      {",5\n0,1.5", ":1: column 1: the cell is empty"},
       {"\"1,234\",5\n6,7", ":1: column 1: '1,234' may have a thousands separator"},
       {"1.234;5\n6;7", ":1: column 1: '1.234' may have a thousands separator"},
       {"1,5;2\n1.234,5;7", ":2: column 1: '1.234,5' may have a thousands separator"},
       {"1,5;2\n1\u00a0234;7", ":2: column 1: '1\u00a0234' may have a thousands separator"},
-      {"1,5;2\n3.5;4", ":2: column 1: '3.5' is not a number in a file with decimal commas"},
-      {"1,250\n2,000", ":2: '2,000' may be two numbers, or one"},
-      {"1 250\n2 000", ":2: '2 000' may be two numbers, or one"},
-      {"1,5\n2,05", ":2: '2,05' may be two numbers, or one"},
-      {"mass\n1,5\n2,25", ":2: '1,5' may be one number or 2"},
+      {"1,5;2\n3.5;4", ":2: column 1: '3.5' is not written like the file's other numbers"},
+      {"1,250\n2,000", ":2: '2,000' may be one number or several"},
+      {"1 250\n2 000", ":2: '2 000' may be one number or several"},
+      {"1,5\n2,05", ":2: '2,05' may be one number or several"},
+      {"mass\n1,5\n2,25", ":2: '1,5' may be one number or several"},
       {"1,2\n\"3,4\n5,6", ":2: column 1: a quote is not closed"},
-      {"\"1,2\n3,4", ":1: a quote is not closed"},
+      {"\"1,2\n3,4", ":1: column 1: a quote is not closed"},
       {"1\n256", ":2: column 1: u8 cannot hold 256", Dtype::u8},
       {"1.0000000000000000001", ":1: column 1: i64 cannot hold", Dtype::i64},
       {"nan", ":1: column 1: i32 cannot hold nan", Dtype::i32},
@@ -131,10 +131,10 @@ TEST(TableFile, PointsOutWhatMayBeAHeaderOfNumbers) {
   const auto notes_on = [&](std::string_view content) {
     return open_array_file(scratch.write("t.csv", content))->notes();
   };
-  for (const std::string_view content : {"0,1,2\n5,6,7\n", "0\n1.5\n2.0\n"}) {
-    EXPECT_THAT(notes_on(content), testing::ElementsAre(testing::HasSubstr("header=False")));
+  for (const std::string_view content : {"0,1,2\n5,6,7\n", "0\n1.5\n2.0\n", "0\n5\n6\n"}) {
+    EXPECT_THAT(notes_on(content), testing::ElementsAre(testing::HasSubstr("pandas")));
   }
-  EXPECT_THAT(notes_on("0\n1.5\n2\n"), testing::IsEmpty());
+  EXPECT_THAT(notes_on("0.0\n1.5\n2\n"), testing::IsEmpty());
 }
 
 TEST(TableFile, FitsShapesWithItsRowsAndColumns) {

@@ -1,4 +1,4 @@
-#include "formats/npy_cast.hpp"
+#include "formats/cast_source.hpp"
 
 #include <fmt/format.h>
 
@@ -49,7 +49,7 @@ struct CastRequest {
   SharedSource stored;
   std::size_t stored_size;
   Dtype dtype;
-  Path path;
+  std::string label;
   Shape shape;
 };
 
@@ -82,7 +82,7 @@ class CastSource : public Source {
         return narrow_elements<T, Wide>(values, into + (done * sizeof(T)));
       });
       if (fitted == values.size()) continue;
-      refuse_file(request_.path,
+      refuse_file(request_.label,
                   fmt::format("element {} is {}, which {} cannot hold",
                               format_index(request_.shape, first + done + fitted),
                               to_string(Number(values[fitted])), name_of(request_.dtype)));
@@ -93,15 +93,11 @@ class CastSource : public Source {
   WidenElements<Wide> widen_;
 };
 
-template <class Stored, class Wide>
-SharedSource cast_from(const CastRequest& request) {
-  return std::make_shared<CastSource<Wide>>(request, widen_elements<Stored, Wide>);
-}
-
-SharedSource unchecked_cast(const NpyType& type, const CastRequest& request) {
-  return visit_dtype(*type.dtype, [&]<class T>(T) {
+SharedSource unchecked_cast(Dtype from, const CastRequest& request) {
+  return visit_dtype(from, [&]<class T>(T) -> SharedSource {
     using Integer = std::conditional_t<std::is_same_v<T, std::uint64_t>, T, std::int64_t>;
-    return cast_from<T, std::conditional_t<std::is_integral_v<T>, Integer, double>>(request);
+    using Wide = std::conditional_t<std::is_integral_v<T>, Integer, double>;
+    return std::make_shared<CastSource<Wide>>(request, widen_elements<T, Wide>);
   });
 }
 
@@ -116,11 +112,10 @@ void read_and_discard(const Source& source, std::uint64_t count, std::size_t ele
 
 }  // namespace
 
-SharedSource cast_npy_source(SharedSource stored, const Path& path, const NpyHeader& header,
-                             Dtype dtype) {
-  SharedSource source =
-      unchecked_cast(header.type, {std::move(stored), header.type.size, dtype, path, header.shape});
-  if (is_integer(dtype)) read_and_discard(*source, element_count(header.shape), size_of(dtype));
+SharedSource cast_source(SharedSource stored, const StoredArray& array, Dtype dtype) {
+  SharedSource source = unchecked_cast(
+      array.dtype, {std::move(stored), size_of(array.dtype), dtype, array.label, array.shape});
+  if (is_integer(dtype)) read_and_discard(*source, element_count(array.shape), size_of(dtype));
   return source;
 }
 
