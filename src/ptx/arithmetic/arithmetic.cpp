@@ -1,7 +1,6 @@
 #include "ptx/arithmetic/arithmetic.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <set>
 
@@ -21,9 +20,9 @@ struct ParsedDefinition {
 const auto& definitions_by_opcode() {
   static const auto table = [] {
     std::multimap<std::string_view, ParsedDefinition> rows;
-    for (const auto family :
-         {integer_definitions(), bitwise_definitions(), float_definitions(),
-          comparison_definitions(), conversion_definitions(), video_definitions()}) {
+    for (const auto family : {integer_definitions(), bitwise_definitions(), float_definitions(),
+                              comparison_definitions(), conversion_definitions(),
+                              approximation_definitions(), video_definitions()}) {
       for (const Definition& definition : family) {
         const ParsedDefinition row{Pattern(definition.pattern), &definition};
         for (const std::string_view opcode : row.pattern.opcodes()) rows.emplace(opcode, row);
@@ -39,6 +38,7 @@ WarpFunction fastest_function(std::span<const std::string_view> words) {
     LoopTable table;
     add_integer_loops(table);
     add_float_loops(table);
+    add_approximation_loops(table);
     return table;
   }();
 #ifdef __x86_64__
@@ -68,44 +68,7 @@ Operation match_operation(std::string_view name) {
   matcher.fail();
 }
 
-Bits read_lane(const void* values, OperandType type, int lane) {
-  if (type.kind == Kind::predicate) return *static_cast<const LaneMask*>(values) >> lane & 1;
-  if (type.width == 64) return static_cast<const std::uint64_t*>(values)[lane];
-  return extended(static_cast<const std::uint32_t*>(values)[lane], type.width,
-                  type.kind == Kind::signed_integer);
-}
-
-void write_bit(void* mask, int lane, bool value) {
-  LaneMask& bits = *static_cast<LaneMask*>(mask);
-  bits = (bits & ~(1U << lane)) | (value ? 1U << lane : 0);
-}
-
-void write_lane(void* values, OperandType type, int lane, Bits value) {
-  if (type.kind == Kind::predicate) {
-    write_bit(values, lane, (value & 1) != 0);
-  } else if (type.width == 64) {
-    static_cast<std::uint64_t*>(values)[lane] = value;
-  } else {
-    static_cast<std::uint32_t*>(values)[lane] =
-        extended(value, type.width, type.kind == Kind::signed_integer);
-  }
-}
-
 }  // namespace
-
-void run_lane_by_lane(const Form& form, const Operands& operands) {
-  for (LaneMask left = operands.active; left != 0; left &= left - 1) {
-    const int i = std::countr_zero(left);
-    const auto source = [&](int n) {
-      return n < form.source_count ? read_lane(operands.sources[n], form.sources[n], i) : 0;
-    };
-    Lane lane{source(0), source(1), source(2), source(3), source(4)};
-    lane.carry = form.reads_carry && *operands.carry >> i & 1;
-    write_lane(operands.results[0], form.results[0], i, form.definition(form, lane));
-    if (form.result_count == 2) write_bit(operands.results[1], i, lane.second_result);
-    if (form.writes_carry) write_bit(operands.carry, i, lane.carry);
-  }
-}
 
 void add_loop(LoopTable& table, const std::string& pattern, WarpFunction loop) {
   for (const std::string& name : Pattern(pattern).names()) table[name] = loop;

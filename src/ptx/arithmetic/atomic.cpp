@@ -2,6 +2,7 @@
 #include <string>
 
 #include "ptx/arithmetic/arithmetic.hpp"
+#include "ptx/arithmetic/soft_float.hpp"
 #include "ptx/arithmetic/syntax.hpp"
 
 namespace gridrun::ptx::arithmetic {
@@ -16,12 +17,23 @@ constexpr auto atomic_patterns = std::to_array<std::string_view>({
     "add|min|max noftz F16|BF16",
 });
 
+Bits add_shared_f64(Bits old, Bits b, Bits) {
+  return fused_f64(f64.one(), old, b, Rounding::nearest);
+}
+
+// The memory system does not quiet a NaN.
+Bits add_global_f64(Bits old, Bits b, Bits) {
+  if (is_nan(b, f64)) return b;
+  return is_nan(old, f64) ? old : add_shared_f64(old, b, 0);
+}
+
 AtomicFunction atomic_function(std::string_view opcode, std::string_view type_name, bool shared) {
   if (opcode == "exch") return [](Bits, Bits b, Bits) { return b; };
   if (opcode == "cas") return [](Bits old, Bits b, Bits c) { return old == b ? c : old; };
   if (opcode == "inc") return [](Bits old, Bits b, Bits) { return old >= b ? 0 : old + 1; };
   if (opcode == "dec")
     return [](Bits old, Bits b, Bits) { return old == 0 || old > b ? b : old - 1; };
+  if (type_name == "f64") return shared ? add_shared_f64 : add_global_f64;
   const char* separator = type_name == "f32" && !shared ? ".ftz." : ".";
   const Form form = find_operation(std::string(opcode).append(separator).append(type_name)).form;
   return [form](Bits old, Bits b, Bits) {

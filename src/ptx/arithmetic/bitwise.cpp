@@ -1,6 +1,8 @@
 // Logic, shifts, bit fields and moves.
 #include <algorithm>
 #include <bit>
+#include <limits>
+#include <utility>
 
 #include "ptx/arithmetic/definitions.hpp"
 
@@ -45,6 +47,7 @@ Bits find_top_bit(const Form& form, Lane& x) {
 
 Bits find_nth_set_bit(const Form&, Lane& x) {
   const std::int64_t offset = as_signed(x.c);
+  if (offset == std::numeric_limits<std::int32_t>::min()) return 0;  // its negation overflows
   if (offset == 0) return x.b < 32 && x.a >> x.b & 1 ? x.b : not_found;
   std::int64_t left = offset < 0 ? -offset : offset;
   for (Bits at = x.b; at < 32; at = offset < 0 ? at - 1 : at + 1) {
@@ -55,13 +58,14 @@ Bits find_nth_set_bit(const Form&, Lane& x) {
 
 Bits reverse_bits(const Form& form, Lane& x) {
   Bits result = 0;
-  for (int i = 0; i < form.type().width; ++i) result = result << 1 | (x.a >> i & 1);
+  for (std::size_t i = 0; i < form.type().width; ++i) result = result << 1 | (x.a >> i & 1);
   return result;
 }
 
-// The position or the length of a bit field.
+// The position or the length of a bit field. Only the 32-bit instructions stop at its low byte.
 int field_size(const Form& form, Bits operand) {
-  return static_cast<int>(std::min<Bits>(operand & 0xff, form.type().width));
+  const Bits width = form.type().width;
+  return static_cast<int>(std::min(width == 32 ? operand & 0xff : operand, width));
 }
 
 Bits extract_field(const Form& form, Lane& x) {
@@ -72,7 +76,7 @@ Bits extract_field(const Form& form, Lane& x) {
 
 Bits insert_field(const Form& form, Lane& x) {
   const int position = field_size(form, x.c);
-  if (position == form.type().width) return x.b;
+  if (std::cmp_equal(position, form.type().width)) return x.b;
   const Bits mask = low_bits(field_size(form, x.d)) << position;
   return (x.b & ~mask) | (x.a << position & mask);
 }

@@ -18,18 +18,19 @@ bool element_holds(const Form& form, const Type& type, const Lane& x, int elemen
   return (form.comparison & compare_values(form, type, x.a >> shift, x.b >> shift)) != 0;
 }
 
-bool combined(const Form& form, bool holds, Bits other) {
+bool combined(const Form& form, bool holds, const Lane& x) {
+  const bool other = x.c != 0;
   if (form.has("and")) return holds && other;
   if (form.has("or")) return holds || other;
-  return form.has("xor") ? holds != (other != 0) : holds;
+  return form.has("xor") ? holds != other : holds;
 }
 
 // The second result is the opposite, or for a packed type the upper element's.
 Bits set_predicates(const Form& form, Lane& x) {
   const Type& type = form.type();
   const bool holds = element_holds(form, type, x, 0);
-  x.second_result = combined(form, type.count == 2 ? element_holds(form, type, x, 1) : !holds, x.c);
-  return combined(form, holds, x.c) ? 1 : 0;
+  x.second_result = combined(form, type.count == 2 ? element_holds(form, type, x, 1) : !holds, x);
+  return combined(form, holds, x) ? 1 : 0;
 }
 
 Bits set_value(const Form& form, Lane& x) {
@@ -38,8 +39,8 @@ Bits set_value(const Form& form, Lane& x) {
   const int width = to.width * to.count / from.count;
   const Bits truth = to.is_float() ? to.format.one() : low_bits(width);
   Bits result = 0;
-  for (int i = 0; i < from.count; ++i) {
-    if (combined(form, element_holds(form, from, x, i), x.c)) result |= truth << (i * width);
+  for (std::uint8_t i = 0; i < from.count; ++i) {
+    if (combined(form, element_holds(form, from, x, i), x)) result |= truth << (i * width);
   }
   return result;
 }

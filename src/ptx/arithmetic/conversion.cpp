@@ -7,8 +7,10 @@
 namespace gridrun::ptx::arithmetic {
 namespace {
 
-// .ftz applies to f32 alone.
-bool flushes(const Form& form, FloatFormat format) { return form.has("ftz") && format == f32; }
+// .ftz applies to f32 alone, and the GPU leaves it out on the way to f16.
+bool flushes(const Form& form, FloatFormat format) {
+  return form.has("ftz") && format == f32 && form.type().format != f16;
+}
 
 Real converted_operand(const Form& form, Bits bits) {
   const FloatFormat format = form.types[1].format;
@@ -56,15 +58,32 @@ Bits convert_float(const Form& form, Bits bits) {
   const FloatFormat to = form.types[0].format;
   const FloatFormat from = form.types[1].format;
   if (is_nan(bits, from) && (from == f64 || to == f64)) {
-    return clamped(converted_nan(bits, from, to), to, form);
+    return clamped(converted_nan(flushes(form, from) ? default_nan(from) : bits, from, to), to,
+                   form);
   }
   return converted_result(form, converted_operand(form, bits));
 }
 
-Bits float_to_float(const Form& form, Lane& x) { return convert_float(form, x.a); }
+Bits float_to_float(const Form& form, Lane& x) {
+  const FloatFormat to = form.types[0].format;
+  const FloatFormat from = form.types[1].format;
+  // These only move bits, so a NaN stays as it is.
+  const bool plain = form.flags == 0 && !form.rounds_to_integer;
+  if (plain && from == to && form.type().width > 16) return x.a;
+  if (plain && from == bf16 && to == f32) return x.a << 16;
+  return convert_float(form, x.a);
+}
 
 Bits to_tf32(const Form& form, Lane& x) {
   return convert_float(form, x.a) << (f32.fraction_bits - tf32.fraction_bits);
+}
+
+// The GPU does this in integers, which cuts a NaN short, and .satfinite takes one from that too.
+Bits to_tf32_away(const Form& form, Lane& x) {
+  constexpr Bits step = Bits{1} << (f32.fraction_bits - tf32.fraction_bits);
+  const auto is_finite = [](Bits bits) { return magnitude_of(bits, f32) < f32.infinity(); };
+  const Bits cut = (is_finite(x.a) ? x.a + (step / 2) : x.a) & -step;
+  return form.has("satfinite") && !is_finite(cut) ? cut - step : cut;
 }
 
 Bits two_to_pair(const Form& form, Lane& x) {
@@ -118,7 +137,7 @@ constexpr auto conversion_rows = std::to_array<Definition>({
     {"cvt ROUND? bf16 f16", "0=1", float_to_float},
     {"cvt rn|rz relu? satfinite? f16|bf16 f32", "0=1", float_to_float},
     {"cvt rn|rz relu? satfinite? f16x2|bf16x2 f32", "0=11", two_to_pair},
-    {"cvt rna satfinite? tf32 f32", "0=1", to_tf32},
+    {"cvt rna satfinite? tf32 f32", "0=1", to_tf32_away},
     {"cvt rn|rz relu? tf32 f32", "0=1", to_tf32},
     {"cvt rn satfinite relu? e4m3x2|e5m2x2 f32", "0=11", two_to_pair},
     {"cvt rn satfinite relu? e4m3x2|e5m2x2 f16x2", "0=1", pair_to_pair},

@@ -38,10 +38,18 @@ struct FloatLane {
     const auto within = static_cast<std::int32_t>(std::abs(a) < limit ? a : -limit);
     return a >= limit ? std::numeric_limits<std::int32_t>::max() : within;
   }
+  static std::uint32_t truncate_unsigned(T a) {
+    const std::uint32_t upper = truncate(a - T{0x1p31});
+    return a >= T{0x1p31} ? upper + 0x80000000 : std::max(truncate(a), 0);
+  }
   static std::int32_t to_integer(T a) { return truncate(rint(a)); }
 };
 
 float flush_float(float a) { return std::abs(a) < std::numeric_limits<float>::min() ? 0.0F : a; }
+
+std::uint32_t copy_float_sign(std::uint32_t sign, std::uint32_t size) {
+  return (sign & 0x80000000) | (size & 0x7fffffff);
+}
 
 // The last bit is set if the result is inexact, so that it can be rounded again.
 float fma_rounded_to_odd(float a, float b, float c) {
@@ -124,6 +132,7 @@ void add_integer_conversion_loops(LoopTable& table, const std::string& type) {
   add_loop(table, "cvt rn " + type + " u16", loop<Lanes::template from<std::uint16_t>>);
   add_loop(table, "cvt rn " + type + " s64", loop<Lanes::template from<std::int64_t>>);
   add_rounding_loops<loop<Lanes::to_integer, AnyNan>>(table, "cvt rni", "s32 " + type);
+  add_loop(table, "cvt rzi u32 " + type, loop<Lanes::truncate_unsigned, AnyNan>);
   add_loop(table, "cvt rzi s32 " + type, loop<Lanes::truncate, AnyNan>);
 }
 
@@ -142,6 +151,8 @@ void add_half_loops(LoopTable& table, const std::string& type) {
   add_half_loop<Half, Single::sub, Word, Word>(table, "sub rn? " + type);
   add_half_loop<Half, Single::mul, Word, Word>(table, "mul rn? " + type);
   add_half_loop<Half, fma_rounded_to_odd, Word, Word, Word>(table, "fma rn " + type);
+  add_half_loop<Half, Single::min, Word, Word>(table, "min " + type);
+  add_half_loop<Half, Single::max, Word, Word>(table, "max " + type);
   add_loop(table, "cvt f32 " + type, loop<Lanes::widen, AnyNan>);
   add_loop(table, "cvt rn " + type + " f32", loop<Lanes::narrow>);
   add_loop(table, "cvt rn " + type + "x2 f32", loop<Lanes::narrow_two>);
@@ -161,6 +172,7 @@ void add_float_loops(LoopTable& table) {
   add_loop(table, "setp FLOAT_ORDER ftz f32", compare_loop<float, flush_float>);
   add_loop(table, "setp FLOAT_ORDER f64", compare_loop<double>);
   add_loop(table, "cvt rzi ftz s32 f32", loop<FloatLane<float>::truncate, AnyNan>);
+  add_loop(table, "copysign f32", loop<copy_float_sign>);
   add_loop(table, "cvt f64 f32", loop<FloatLane<double>::from<float>, AnyNan>);
   add_loop(table, "cvt rn f32 f64", loop<FloatLane<float>::from<double>, AnyNan>);
 }

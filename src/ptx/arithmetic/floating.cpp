@@ -7,8 +7,11 @@
 namespace gridrun::ptx::arithmetic {
 namespace {
 
+// rcp.rn.ftz.f64 is legal, but the GPU keeps its subnormals.
+bool flushes_subnormals(const Form& form) { return form.has("ftz") && form.type().format != f64; }
+
 Bits operand_bits(const Form& form, Bits bits) {
-  return flushed(bits, form.type().format, form.has("ftz"));
+  return flushed(bits, form.type().format, flushes_subnormals(form));
 }
 
 Real operand(const Form& form, Bits bits) {
@@ -23,7 +26,7 @@ Bits rounded(const Form& form, const Real& result, std::initializer_list<Bits> o
       if (is_nan(bits, f64)) return quieted(bits, f64);
     }
   }
-  return clamped(encode(result, format, form.rounding, form.has("ftz")), format, form);
+  return clamped(encode(result, format, form.rounding, flushes_subnormals(form)), format, form);
 }
 
 template <bool Subtract>
@@ -41,7 +44,8 @@ Bits fuse_floats(const Form& form, Lane& x) {
   if (form.type().format == f64) return fused_f64(x.a, x.b, x.c, form.rounding);
   // The NaN with which tensor copies fill what lies out of bounds.
   constexpr Bits out_of_bounds = 0x7ff7;
-  if (form.has("oob") && (x.a == out_of_bounds || x.b == out_of_bounds)) return 0;
+  const auto is_filling = [&](Bits bits) { return magnitude_of(bits, f16) == out_of_bounds; };
+  if (form.has("oob") && (is_filling(x.a) || is_filling(x.b))) return 0;
   const Real product = product_of(operand(form, x.a), operand(form, x.b));
   return rounded(form, sum_of(product, operand(form, x.c), form.rounding), {});
 }
@@ -124,7 +128,7 @@ constexpr auto float_rows = std::to_array<Definition>({
     {"fma|mad ROUND f64", "0=000", float_fma},
     {"fma rn ftz? sat|relu? F16", "0=000", float_fma},
     {"fma rn oob sat|relu? F16", "0=000", float_fma},
-    {"fma ROUND oob? relu? BF16", "0=000", float_fma},
+    {"fma rn oob? relu? BF16", "0=000", float_fma},
     {"div ROUND ftz? f32", "0=00", divide_floats},
     {"div ROUND f64", "0=00", divide_floats},
     {"rcp ROUND ftz? f32|f64", "0=0", reciprocal},

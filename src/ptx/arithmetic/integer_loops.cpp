@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "ptx/arithmetic/definitions.hpp"
 #include "ptx/arithmetic/loop.hpp"
 
 namespace gridrun::ptx::arithmetic {
@@ -73,6 +74,20 @@ U32 extract_unsigned(U32 a, U32 position, U32 length) {
   return IntegerLane<U32>::shr(a, position & 0xff) & field_mask(length);
 }
 
+S32 extract_signed(S32 a, U32 position, U32 length) {
+  const S32 shifted = IntegerLane<S32>::shr(a, position & 0xff);
+  const U32 unused = 32 - std::min(length & 0xff, 32U);
+  return IntegerLane<S32>::shr(IntegerLane<S32>::shl(shifted, unused), unused);
+}
+
+template <class Byte>
+U32 dot_four(U32 a, U32 b, U32 c) {
+  const auto product = [&](int shift) {
+    return static_cast<Byte>(a >> shift) * static_cast<Byte>(b >> shift);
+  };
+  return c + product(0) + product(8) + product(16) + product(24);
+}
+
 U32 insert_bits(U32 field, U32 base, U32 position, U32 length) {
   const U32 mask = IntegerLane<U32>::shl(field_mask(length), position & 0xff);
   return (base & ~mask) | (field << (position % 32) & mask);
@@ -99,13 +114,13 @@ U32 apply_truth_table(U32 a, U32 b, U32 c, U32 table) {
 template <class T>
 [[GRIDRUN_WARP_LOOP]] void select_loop(const Form&, const Operands& operands) {
   const LaneMask first = *static_cast<const LaneMask*>(operands.sources[2]);
-  std::array<Slot<T>, lane_count> values;
+  std::array<Slot<T>, lane_count> changes;
   for (int i = 0; i < lane_count; ++i) {
     const Slot<T> a = to_slot(load_lane<T>(operands.sources[0], i));
     const Slot<T> b = to_slot(load_lane<T>(operands.sources[1], i));
-    values[i] = b ^ ((a ^ b) & lane_in<T>(first, i));
+    changes[i] = change_to<T>(operands, i, b ^ ((a ^ b) & lane_in<T>(first, i)));
   }
-  store_lanes<T>(operands, values);
+  apply_changes<T>(operands, changes);
 }
 
 template <class Function, int... Index>
@@ -208,6 +223,11 @@ void add_integer_loops(LoopTable& table) {
   add_loop(table, "popc b32", loop<count_ones>);
   add_loop(table, "clz b32", loop<count_zeros>);
   add_loop(table, "bfe u32", loop<extract_unsigned>);
+  add_loop(table, "bfe s32", loop<extract_signed>);
+  add_loop(table, "dp4a u32 u32", loop<dot_four<std::uint8_t>>);
+  add_loop(table, "dp4a s32 s32", loop<dot_four<std::int8_t>>);
+  add_loop(table, "mul hi u64", loop<WideningLane<U64, Uint128>::mul_hi>);
+  add_loop(table, "mul hi s64", loop<WideningLane<S64, Int128>::mul_hi>);
   add_loop(table, "bfi b32", loop<insert_bits>);
   add_loop(table, "prmt b32", loop<permute>);
   add_loop(table, "lop3 b32", loop<apply_truth_table>);

@@ -60,13 +60,19 @@ Slot<T> to_slot(T value) {
   }
 }
 
+// A result is written in two steps, since it may be a source too: find the bits that change, and
+// then flip them.
 template <class T>
-void store_lanes(const Operands& operands, const std::array<Slot<T>, lane_count>& values) {
+Slot<T> change_to(const Operands& operands, int lane, Slot<T> value) {
+  const Slot<T> old = static_cast<const Slot<T>*>(operands.results[0])[lane];
+  return (old ^ value) & lane_in<T>(operands.active, lane);
+}
+
+template <class T>
+void apply_changes(const Operands& operands, const std::array<Slot<T>, lane_count>& changes) {
   auto* const result = static_cast<Slot<T>*>(operands.results[0]);
-  const LaneMask active = operands.active;
-  for (int i = 0; i < lane_count; ++i) {
-    result[i] ^= (result[i] ^ values[i]) & lane_in<T>(active, i);
-  }
+#pragma GCC unroll 8
+  for (int i = 0; i < lane_count; ++i) result[i] ^= changes[i];
 }
 
 inline void store_predicate(void* result, LaneMask active, LaneMask value) {
@@ -91,11 +97,12 @@ struct Tiny {  // for .ftz; the smallest normal number may have been rounded up 
 template <class Exception, auto Function, class Result, class... Source, std::size_t... Index>
 void apply_to_lanes(const Form& form, const Operands& operands, Result (*)(Source...),
                     std::index_sequence<Index...>) {
-  std::array<Slot<Result>, lane_count> values;
+  std::array<Slot<Result>, lane_count> changes;
   Slot<Result> exceptions = 0;
+#pragma GCC unroll 4
   for (int i = 0; i < lane_count; ++i) {
     const Result value = Function(load_lane<Source>(operands.sources[Index], i)...);
-    values[i] = to_slot(value);
+    changes[i] = change_to<Result>(operands, i, to_slot(value));
     exceptions |= lane_bits<Result>[i] &
                   (all_if<Result>(Exception::holds(value)) | ... |
                    all_if<Result>(Exception::holds(load_lane<Source>(operands.sources[Index], i))));
@@ -103,7 +110,7 @@ void apply_to_lanes(const Form& form, const Operands& operands, Result (*)(Sourc
   if (exceptions & operands.active) {
     run_lane_by_lane(form, operands);
   } else {
-    store_lanes<Result>(operands, values);
+    apply_changes<Result>(operands, changes);
   }
 }
 

@@ -143,29 +143,34 @@ Pattern::Pattern(std::string_view text) {
   }
 }
 
+void Pattern::Match::add_fault(const std::string& text, int weight) {
+  if (fault.empty()) fault = text;
+  distance += weight;
+}
+
+void Pattern::place(std::string_view word, Match& match) const {
+  const bool is_type = type_named(word).has_value();
+  const auto has_word = [&](const Group& group) { return contains(group.words, word); };
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    if (!match.words[i].empty() || groups_[i].is_type != is_type) continue;
+    if (!is_type && !has_word(groups_[i])) continue;
+    match.words[i] = word;
+    if (has_word(groups_[i])) return;
+    break;
+  }
+  // A wrong type suggests another pattern altogether; a word too many does not.
+  const int weight = std::ranges::any_of(groups_, has_word) ? 1 : 2;
+  match.add_fault("." + std::string(word) + " is not supported here", is_type ? 8 : weight);
+}
+
 Pattern::Match Pattern::match(std::span<const std::string_view> words) const {
   Match result{std::vector<std::string_view>(groups_.size())};
-  const auto add_fault = [&](const std::string& fault, int distance) {
-    if (result.fault.empty()) result.fault = fault;
-    result.distance += distance;
-  };
-  for (const std::string_view word : words) {
-    const bool is_type = type_named(word).has_value();
-    std::size_t i = 0;
-    for (; i < groups_.size(); ++i) {
-      if (!result.words[i].empty() || groups_[i].is_type != is_type) continue;
-      if (is_type || contains(groups_[i].words, word)) break;
-    }
-    if (i < groups_.size()) result.words[i] = word;
-    if (i == groups_.size() || !contains(groups_[i].words, word)) {
-      add_fault("." + std::string(word) + " is not supported here", is_type ? 8 : 2);
-    }
-  }
+  for (const std::string_view word : words) place(word, result);
   for (std::size_t i = 0; i < groups_.size(); ++i) {
     if (groups_[i].optional || !result.words[i].empty()) continue;
     std::string fault = groups_[i].words.size() > 1 ? "it needs one of" : "it needs";
     for (const std::string_view word : groups_[i].words) fault.append(" .").append(word);
-    add_fault(fault, 1);
+    result.add_fault(fault, 1);
   }
   return result;
 }

@@ -26,6 +26,8 @@ class Pattern {
     std::vector<std::string_view> words;  // one for each group; empty where it was left out
     std::string fault;                    // why it is no match, or empty
     int distance = 0;                     // how far it is from being one
+
+    void add_fault(const std::string& text, int weight);
   };
 
   [[nodiscard]] Match match(std::span<const std::string_view> words) const;
@@ -39,6 +41,9 @@ class Pattern {
     bool optional;
     bool is_type;
   };
+
+  void place(std::string_view word, Match& match) const;
+
   std::vector<Group> groups_;
 };
 

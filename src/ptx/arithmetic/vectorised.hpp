@@ -19,5 +19,6 @@ using LoopTable = std::map<std::string, WarpFunction, std::less<>>;
 void add_loop(LoopTable& table, const std::string& pattern, WarpFunction loop);
 void add_integer_loops(LoopTable& table);
 void add_float_loops(LoopTable& table);
+void add_approximation_loops(LoopTable& table);
 
 }  // namespace gridrun::ptx::arithmetic

@@ -54,10 +54,10 @@ Bits scalar_video(const Form& form, Lane& x) {
   const auto value =
       video_result(form, Function(form, selected(form, 0, x.a), selected(form, 1, x.b)));
   const std::int64_t c = as_signed(extended(x.c, 32, form.type().is_signed()));
-  if (form.has("add")) return value + c;
+  if (form.has("add")) return value + x.c;
   if (form.has("min")) return std::min(value, c);
   if (form.has("max")) return std::max(value, c);
-  return merged(x.c, value, form.selectors[0].parts[0], form.selectors[0].width);
+  return value;
 }
 
 template <VideoFunction Function>
@@ -76,15 +76,13 @@ Bits simd_video(const Form& form, Lane& x) {
 Bits video_multiply_add(const Form& form, Lane& x) {
   const bool negate_product = form.selectors[1].negated != form.selectors[2].negated;
   const bool negate_c = form.selectors[3].negated;
-  const bool is_signed =
-      form.types[1].is_signed() || form.types[2].is_signed() || negate_product || negate_c;
   const Int128 product = Int128{selected(form, 0, x.a)} * selected(form, 1, x.b);
-  const Int128 c = as_signed(extended(x.c, 32, is_signed));
+  const Int128 c = as_signed(extended(x.c, 32, true));
   Int128 sum = (negate_product ? -product : product) + (negate_c ? -c : c);
   if (form.has("po")) ++sum;
   if (form.has("shr7")) sum >>= 7;
   if (form.has("shr15")) sum >>= 15;
-  return form.has("sat") ? saturated(sum, 32, is_signed) : static_cast<Bits>(sum);
+  return form.has("sat") ? saturated(sum, 32, true) : static_cast<Bits>(sum);
 }
 
 // Reads "b1", "h10" or "b7654". Gives nothing unless each digit is below `limit_in_bits` / width.
@@ -98,17 +96,17 @@ std::optional<Selector> parse_selector(std::string_view text, int limit_in_bits)
   return selector;
 }
 
-std::optional<Selector> scalar_selector(std::string_view text, int operand, bool is_mad) {
+std::optional<Selector> scalar_selector(std::string_view text, std::size_t operand, bool is_mad) {
   const bool negated = is_mad && operand > 0 && text.starts_with('-');
   if (negated) text.remove_prefix(1);
   if (text.empty()) return Selector{.negated = negated};
   auto selector = parse_selector(text, 32);
-  if (!selector || selector->count != 1 || operand == 3 || (is_mad && operand == 0)) return {};
+  if (!selector || selector->count != 1 || operand == 0 || operand == 3) return {};
   selector->negated = negated;
   return selector;
 }
 
-std::optional<Selector> simd_selector(std::string_view text, int operand, int count) {
+std::optional<Selector> simd_selector(std::string_view text, std::size_t operand, int count) {
   constexpr std::array<std::string_view, 3> halves{"h10", "h10", "h32"};
   constexpr std::array<std::string_view, 3> bytes{"b3210", "b3210", "b7654"};
   if (operand == 3) return text.empty() ? std::optional(Selector{}) : std::nullopt;
@@ -118,16 +116,24 @@ std::optional<Selector> simd_selector(std::string_view text, int operand, int co
   return operand == 0 || selector->count == count ? selector : std::nullopt;
 }
 
+// The H100 has no scalar video instructions, and what ptxas puts in their place does not always
+// follow the manual. Only the forms on which the two agree are here.
 constexpr auto video_rows = std::to_array<Definition>({
-    {"vadd WORD WORD WORD sat? add|min|max?", "u=uuu", scalar_video<video_add>},
-    {"vsub WORD WORD WORD sat? add|min|max?", "u=uuu", scalar_video<video_sub>},
-    {"vabsdiff WORD WORD WORD sat? add|min|max?", "u=uuu", scalar_video<video_absdiff>},
-    {"vmin WORD WORD WORD sat? add|min|max?", "u=uuu", scalar_video<video_min>},
-    {"vmax WORD WORD WORD sat? add|min|max?", "u=uuu", scalar_video<video_max>},
-    {"vshl WORD WORD u32 sat? clamp|wrap add|min|max?", "u=uuu", scalar_video<video_shift<true>>},
-    {"vshr WORD WORD u32 sat? clamp|wrap add|min|max?", "u=uuu", scalar_video<video_shift<false>>},
+    {"vadd WORD WORD WORD add?", "u=uuu", scalar_video<video_add>},
+    {"vadd s32 WORD WORD sat add|min|max?", "u=uuu", scalar_video<video_add>},
+    {"vsub WORD WORD WORD add?", "u=uuu", scalar_video<video_sub>},
+    {"vsub s32 WORD WORD sat add|min|max?", "u=uuu", scalar_video<video_sub>},
+    {"vabsdiff WORD WORD WORD add|min|max?", "u=uuu", scalar_video<video_absdiff>},
+    {"vabsdiff s32 WORD WORD sat add|min|max?", "u=uuu", scalar_video<video_absdiff>},
+    {"vmin s32 WORD WORD sat? add|min|max?", "u=uuu", scalar_video<video_min>},
+    {"vmin u32 u32 u32 sat? add|min|max?", "u=uuu", scalar_video<video_min>},
+    {"vmax s32 WORD WORD sat? add|min|max?", "u=uuu", scalar_video<video_max>},
+    {"vmax u32 u32 u32 sat? add|min|max?", "u=uuu", scalar_video<video_max>},
+    {"vshl WORD WORD u32 clamp|wrap add?", "u=uuu", scalar_video<video_shift<true>>},
+    {"vshr WORD WORD u32 sat? clamp|wrap add?", "u=uuu", scalar_video<video_shift<false>>},
     {"vset WORD WORD ORDER add|min|max?", "u=uuu", scalar_video<video_set>},
-    {"vmad WORD WORD WORD po? sat? shr7|shr15?", "u=uuu", video_multiply_add},
+    {"vmad WORD WORD WORD po?", "u=uuu", video_multiply_add},
+    {"vmad WORD s32 s32 po? sat? shr7|shr15?", "u=uuu", video_multiply_add},
     {"vadd2|vadd4 WORD WORD WORD sat|add?", "u=uuu", simd_video<video_add>},
     {"vsub2|vsub4 WORD WORD WORD sat|add?", "u=uuu", simd_video<video_sub>},
     {"vavrg2|vavrg4 WORD WORD WORD sat|add?", "u=uuu", simd_video<video_average>},
@@ -147,8 +153,8 @@ void set_selectors(Form& form, std::string_view name, std::span<const std::strin
   const std::string_view opcode = name.substr(0, name.find('.'));
   const bool is_simd = opcode.ends_with('2') || opcode.ends_with('4');
   const bool is_mad = opcode == "vmad";
-  for (int i = 0; i < 4; ++i) {
-    const std::string_view text = i < std::ssize(selectors) ? selectors[i] : "";
+  for (std::size_t i = 0; i < form.selectors.size(); ++i) {
+    const std::string_view text = i < selectors.size() ? selectors[i] : "";
     const auto selector =
         is_simd ? simd_selector(text, i, opcode.back() - '0') : scalar_selector(text, i, is_mad);
     if (!selector) {
@@ -158,10 +164,7 @@ void set_selectors(Form& form, std::string_view name, std::span<const std::strin
     form.selectors.at(i) = *selector;
   }
   const bool accumulates = form.has("add") || form.has("min") || form.has("max");
-  if (!is_simd && accumulates && form.selectors[0].count != 0) {
-    throw UnsupportedForm(std::string(name) + ": its result cannot take a selector");
-  }
-  if (!is_mad && !accumulates && form.selectors[0].count == 0) form.source_count = 2;
+  if (!is_simd && !is_mad && !accumulates) form.source_count = 2;
 }
 
 }  // namespace gridrun::ptx::arithmetic

@@ -53,17 +53,24 @@ Bits widened_dot(Factors a, Factors b, Bits c, FloatFormat sum) {
                 Rounding::nearest);
 }
 
-Bits four_term_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c) {
+Bits four_term_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c, FloatFormat result) {
   const auto value = [](Bits bits) {
     return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   };
   const auto product = [&](int i) { return value(a[i]) * value(b[i]); };  // exact
-  const float total = value(c) + (product(0) + product(1)) + (product(2) + product(3));
+  const float total = result == arithmetic::f16
+                          ? value(c) + (product(0) + product(1)) + (product(2) + product(3))
+                          : value(c) + (0.0F + product(0) + product(1) + product(2) + product(3));
   return std::isnan(total) ? tensor::nan_bits : std::bit_cast<std::uint32_t>(total);
 }
 
 Bits f64_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c, Rounding rounding) {
-  for (std::size_t i = 0; i < a.size(); ++i) c = fused_f64(a[i], b[i], c, rounding);
+  const auto value = [](Bits bits) { return std::bit_cast<double>(bits); };
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    const double nearest = std::fma(value(a[i]), value(b[i]), value(c));
+    const bool will_do = rounding == Rounding::nearest && !std::isnan(nearest);
+    c = will_do ? std::bit_cast<Bits>(nearest) : fused_f64(a[i], b[i], c, rounding);
+  }
   return c;
 }
 

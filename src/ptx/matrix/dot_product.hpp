@@ -20,8 +20,10 @@ Bits tensor_dot(Factors a, Factors b, Bits c, arithmetic::FloatFormat sum, int g
 // adds c. The factors are widened to f16 already.
 Bits widened_dot(Factors a, Factors b, Bits c, arithmetic::FloatFormat sum);
 
-// mma.m8n8k4 on f16 runs as ordinary f32 arithmetic. All operands are f32 here.
-Bits four_term_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c);
+// mma.m8n8k4 on f16 runs as ordinary f32 arithmetic, in an order that depends on the type that the
+// result will have. Here all values are f32.
+Bits four_term_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c,
+                   arithmetic::FloatFormat result);
 
 Bits f64_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c,
              arithmetic::Rounding rounding);

@@ -40,8 +40,8 @@ Fragment tiled(const Type& type, int rows, int columns, int run, int height) {
   return make_fragment(type, rows, columns, [=](int lane, int i) {
     const int tile = i / run;
     const int tile_row = (tile % down) + (tile / down / across * down);
-    return Place{(8 * tile_row) + (lane / 4),
-                 ((4 * (tile / down % across)) + (lane % 4)) * run + (i % run)};
+    const int run_in_row = (4 * (tile / down % across)) + (lane % 4);
+    return Place{(8 * tile_row) + (lane / 4), (run_in_row * run) + (i % run)};
   });
 }
 

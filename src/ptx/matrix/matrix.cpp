@@ -175,8 +175,9 @@ std::vector<Bits> Product::multiply(const std::vector<Bits>& a, const std::vecto
   const auto sums = all_f16 && !four_products_ ? f16 : f32;
   c = all_converted(std::move(c), c_.type, sums);
   if (four_products_) {
-    c = each_dot(all_converted(a, a_.type, f32), all_converted(b, b_.type, f32), std::move(c),
-                 four_term_dot);
+    c = each_dot(
+        all_converted(a, a_.type, f32), all_converted(b, b_.type, f32), std::move(c),
+        [&](auto x, auto y, Bits sum) { return four_term_dot(x, y, sum, d_.type.format); });
   } else {
     c = each_dot(factors_of(a, a_.type), factors_of(b, b_.type), std::move(c),
                  [&](Factors x, Factors y, Bits sum) {

@@ -74,9 +74,9 @@ Transfer wmma_transfer(std::span<const std::string_view> words) {
   const int stride = row_major ? fragment.columns : fragment.rows;
   Transfer transfer{wmma_register_count(role, fragment), type.width == 64, type.width, stride,
                     std::min(stride * type.width / 8, 16)};
-  for (Piece piece : pieces_of(fragment, row_major)) {
-    for (; piece.register_index < transfer.register_count;
-         piece.register_index += fragment.register_count) {
+  for (int first = 0; first < transfer.register_count; first += fragment.register_count) {
+    for (Piece piece : pieces_of(fragment, row_major)) {
+      piece.register_index += first;
       transfer.pieces.push_back(piece);
     }
   }
