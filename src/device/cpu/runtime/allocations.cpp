@@ -1,0 +1,157 @@
+// Allocating and freeing memory of every kind.
+#include <fmt/format.h>
+
+#include "base/host.hpp"
+#include "device/cpu/runtime/runtime.hpp"
+
+namespace gridrun::runtime {
+namespace {
+
+using ptx::Owner;
+
+constexpr std::size_t pitch_unit = 512;
+constexpr std::uint64_t device_bytes = 80ULL << 30;
+
+std::uint64_t free_bytes(const Runtime& runtime) {
+  return device_bytes - std::min(device_bytes, runtime.memory.bytes_owned_by(Owner::runtime));
+}
+
+void allocate(Runtime& runtime, void** pointer, std::size_t bytes, Owner owner) {
+  required(pointer) = nullptr;
+  if (bytes == 0) return;
+  if (bytes > free_bytes(runtime)) throw Failure(Status::memory_allocation);
+  const std::string name = fmt::format("buffer #{}", ++runtime.allocations_made);
+  *pointer = pointer_to(runtime.memory.allocate(name, bytes, owner).address);
+}
+
+void release(Runtime& runtime, const void* pointer, std::initializer_list<Owner> owners) {
+  if (!pointer) return;
+  ptx::Allocation* allocation = runtime.memory.find(address_of(pointer));
+  if (!allocation || allocation->address != address_of(pointer) ||
+      std::ranges::count(owners, allocation->owner) == 0) {
+    runtime.fail_with(ptx::FindingKind::fault,
+                      "a pointer is freed that the matching call did not allocate");
+  }
+  if (allocation->freed) {
+    runtime.fail_with(ptx::FindingKind::fault, allocation->name + " is freed twice");
+  }
+  runtime.memory.release(*allocation);
+}
+
+std::size_t product(std::size_t a, std::size_t b) {
+  std::size_t bytes = 0;
+  if (__builtin_mul_overflow(a, b, &bytes)) throw Failure(Status::memory_allocation);
+  return bytes;
+}
+
+const ptx::Allocation* live_allocation_at(const Runtime& runtime, const void* pointer) {
+  const ptx::Allocation* allocation = runtime.memory.find(address_of(pointer));
+  return allocation && allocation->holds(address_of(pointer), 1) ? allocation : nullptr;
+}
+
+MemoryType type_of(const ptx::Allocation* allocation) {
+  if (!allocation) return MemoryType::unregistered;
+  if (allocation->owner == Owner::managed) return MemoryType::managed;
+  return allocation->address < ptx::shared_window ? MemoryType::host : MemoryType::device;
+}
+
+}  // namespace
+
+GRIDRUN_API Status cudaMalloc(void** pointer, std::size_t bytes) {
+  return api_call([&](Runtime& runtime) { allocate(runtime, pointer, bytes, Owner::runtime); });
+}
+
+GRIDRUN_API Status cudaMallocManaged(void** pointer, std::size_t bytes, unsigned) {
+  return api_call([&](Runtime& runtime) { allocate(runtime, pointer, bytes, Owner::managed); });
+}
+
+GRIDRUN_API Status cudaMallocHost(void** pointer, std::size_t bytes) {
+  return api_call([&](Runtime& runtime) { allocate(runtime, pointer, bytes, Owner::pinned); });
+}
+
+GRIDRUN_API Status cudaHostAlloc(void** pointer, std::size_t bytes, unsigned) {
+  return cudaMallocHost(pointer, bytes);
+}
+
+GRIDRUN_API Status cudaMallocPitch(void** pointer, std::size_t* pitch, std::size_t width,
+                                   std::size_t height) {
+  return api_call([&](Runtime& runtime) {
+    required(pitch) = product(ceil_div(width, pitch_unit), pitch_unit);
+    allocate(runtime, pointer, product(*pitch, height), Owner::runtime);
+  });
+}
+
+GRIDRUN_API Status cudaMalloc3D(PitchedPointer* pitched, Size3 extent) {
+  return api_call([&](Runtime& runtime) {
+    required(pitched) = {nullptr, product(ceil_div(extent.x, pitch_unit), pitch_unit), extent.x,
+                         extent.y};
+    allocate(runtime, &pitched->pointer, product(product(pitched->pitch, extent.y), extent.z),
+             Owner::runtime);
+  });
+}
+
+GRIDRUN_API Status cudaFree(void* pointer) {
+  return api_call(
+      [&](Runtime& runtime) { release(runtime, pointer, {Owner::runtime, Owner::managed}); });
+}
+
+GRIDRUN_API Status cudaFreeHost(void* pointer) {
+  return api_call([&](Runtime& runtime) { release(runtime, pointer, {Owner::pinned}); });
+}
+
+GRIDRUN_API Status cudaMallocAsync(void** pointer, std::size_t bytes, Stream*) {
+  return cudaMalloc(pointer, bytes);
+}
+
+GRIDRUN_API Status cudaMallocFromPoolAsync(void** pointer, std::size_t bytes, void*, Stream*) {
+  return cudaMalloc(pointer, bytes);
+}
+
+GRIDRUN_API Status cudaFreeAsync(void* pointer, Stream* stream) {
+  return api_call([&](Runtime& runtime) {
+    // A graph needs its memory again at each launch.
+    if (!runtime.stream_at(stream).capture) release(runtime, pointer, {Owner::runtime});
+  });
+}
+
+GRIDRUN_API Status cudaHostRegister(void* pointer, std::size_t bytes, unsigned) {
+  return api_call([&](Runtime& runtime) {
+    if (!pointer || bytes == 0) throw Failure(Status::invalid_value);
+    if (live_allocation_at(runtime, pointer)) throw Failure(Status::already_registered);
+    runtime.memory.adopt("registered host memory", {static_cast<std::byte*>(pointer), bytes},
+                         Owner::registered);
+  });
+}
+
+GRIDRUN_API Status cudaHostUnregister(void* pointer) {
+  return api_call([&](Runtime& runtime) {
+    if (!live_allocation_at(runtime, pointer)) throw Failure(Status::not_registered);
+    release(runtime, pointer, {Owner::registered});
+  });
+}
+
+GRIDRUN_API Status cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned) {
+  return api_call([&](Runtime& runtime) {
+    required(live_allocation_at(runtime, on_host));
+    required(on_device) = on_host;
+  });
+}
+
+GRIDRUN_API Status cudaPointerGetAttributes(PointerAttributes* attributes, void* pointer) {
+  return api_call([&](Runtime& runtime) {
+    const MemoryType type = type_of(live_allocation_at(runtime, pointer));
+    const bool known = type != MemoryType::unregistered;
+    required(attributes) = {type, known ? 0 : -2, known ? pointer : nullptr,
+                            type != MemoryType::device ? pointer : nullptr};
+  });
+}
+
+GRIDRUN_API Status cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  return api_call([&](Runtime& runtime) {
+    // Programs size their work by this, and the checks take about twelve times the memory.
+    if (free) *free = std::min(free_bytes(runtime), available_host_memory() / 16);
+    if (total) *total = device_bytes;
+  });
+}
+
+}  // namespace gridrun::runtime

@@ -1,0 +1,52 @@
+// What gridrun asks of the stand-in CUDA runtime, a library that it loads before users' code.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ptx/finding.hpp"
+#include "ptx/launch.hpp"
+
+namespace gridrun::runtime {
+
+// All that has happened since it was last taken.
+struct Report {
+  std::vector<ptx::Finding> findings;
+  std::string cannot_run;     // names what the interpreter lacks, and its line
+  std::string failed_launch;  // a launch that an H100 would refuse, and whose error nobody read
+  std::vector<std::string> failed_calls;
+  bool cancelled = false;
+  std::uint64_t launches = 0;
+  std::uint64_t thread_instructions = 0;
+};
+
+class Interpreter {
+ public:
+  virtual ~Interpreter() = default;
+
+  // Makes the caller's bytes device memory, and returns their device address.
+  virtual std::byte* adopt(const std::string& name, std::span<std::byte> bytes,
+                           unsigned element_size, bool never_written) = 0;
+  // Reports the unset values that kernels have stored in adopted bytes.
+  virtual void check_output(const std::byte* address) = 0;
+  virtual void release(const std::byte* address) = 0;
+  virtual void reset_variables() = 0;
+  // The first thing in a kernel, given by its host address, that cannot run; or nothing.
+  virtual std::optional<std::string> cannot_run(const void* kernel) = 0;
+
+  virtual void use_threads(unsigned count) = 0;
+  virtual void watch(std::function<bool(const ptx::Progress&)> carry_on) = 0;
+  // Also clears the error that a fault leaves behind.
+  virtual Report take_report() = 0;
+};
+
+inline constexpr const char* library_name = "libgridrun_runtime.so";
+inline constexpr const char* interpreter_symbol = "gridrun_interpreter";  // Interpreter* ()
+// A whole program writes its report, as JSON, to the file that this variable names.
+inline constexpr const char* report_variable = "GRIDRUN_REPORT_FILE";
+
+}  // namespace gridrun::runtime

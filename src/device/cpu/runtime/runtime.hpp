@@ -1,0 +1,148 @@
+// The state behind the stand-in CUDA runtime: one H100, which finishes each call before it returns.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <source_location>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "device/cpu/runtime/abi.hpp"
+#include "device/cpu/runtime/interpreter.hpp"
+#include "ptx/memory.hpp"
+#include "ptx/module.hpp"
+
+namespace gridrun::runtime {
+
+// Ends a call with an error code.
+class Failure : public std::runtime_error {
+ public:
+  explicit Failure(Status own_status, const std::string& why = "")
+      : std::runtime_error(why), status(own_status) {}
+  Status status;
+};
+
+// The device code of one source file.
+struct Binary {
+  const void* image;
+  std::unique_ptr<ptx::Module> module;  // made when first needed
+};
+
+// A kernel or a variable, which the host knows by an address of its own.
+struct DeviceSymbol {
+  Binary* binary;
+  std::string name;
+  std::optional<std::uint64_t> most_dynamic_shared_bytes;
+};
+
+using Work = std::function<void()>;
+
+struct Graph {
+  std::vector<Work> steps;
+};
+
+struct Stream {
+  unsigned flags = 0;
+  int priority = 0;
+  std::shared_ptr<Graph> capture;
+};
+
+struct Event {
+  unsigned flags = 0;
+  std::optional<std::chrono::steady_clock::time_point> time;
+  std::shared_ptr<Graph> capture;
+};
+
+// Objects that callers hold by pointer.
+template <class T>
+class Handles {
+ public:
+  T* add(T object) {
+    auto owned = std::make_unique<T>(std::move(object));
+    T* handle = owned.get();
+    objects_[handle] = std::move(owned);
+    return handle;
+  }
+  T& at(const T* handle) const {
+    const auto found = objects_.find(handle);
+    if (found == objects_.end()) throw Failure(Status::invalid_resource_handle);
+    return *found->second;
+  }
+  void remove(const T* handle) { objects_.erase(&at(handle)); }
+  [[nodiscard]] const auto& all() const { return objects_; }
+
+ private:
+  std::map<const T*, std::unique_ptr<T>> objects_;
+};
+
+class Runtime final : public Interpreter {
+ public:
+  std::byte* adopt(const std::string& name, std::span<std::byte> bytes, unsigned element_size,
+                   bool never_written) override;
+  void check_output(const std::byte* address) override;
+  void release(const std::byte* address) override;
+  void reset_variables() override;
+  std::optional<std::string> cannot_run(const void* kernel) override;
+  void use_threads(unsigned count) override;
+  void watch(std::function<bool(const ptx::Progress&)> own_carry_on) override;
+  Report take_report() override;
+
+  ptx::Module& module_of(Binary& binary);
+  DeviceSymbol& symbol_at(const void* address, Status otherwise);
+  const ptx::Kernel& kernel_at(const void* address);
+  Stream& stream_at(Stream* handle);
+  // Does the work now, unless the stream is being captured into a graph.
+  void enqueue(Stream* stream, const Work& work);
+
+  void add_finding(ptx::Finding finding);
+  // Reports a misuse of memory, and fails the call as a GPU does.
+  [[noreturn]] void fail_with(ptx::FindingKind kind, const std::string& message);
+  [[noreturn]] void refuse(const std::string& why);
+  // For a whole program, which gridrun cannot ask.
+  void save_report() const;
+  void report_leaks();
+
+  std::recursive_mutex mutex;
+  ptx::Memory memory;
+  Handles<Binary> binaries;
+  std::map<const void*, DeviceSymbol> symbols;
+  Handles<Stream> streams;
+  Handles<Event> events;
+  Handles<Graph> graphs;
+  Stream default_stream;
+  std::map<int, std::size_t> limits;
+  unsigned device_flags = 0;
+  std::uint64_t allocations_made = 0;
+  Status fault = Status::success;  // after a kernel's fault, every call fails with it
+  std::function<bool(const ptx::Progress&)> carry_on;
+  Report report;
+};
+
+Runtime& the_runtime();
+// What cudaGetLastError returns in this thread.
+Status& last_error();
+
+// The body of a public call: it is run under the lock, and a Failure becomes its result.
+Status api_call(const std::function<void(Runtime&)>& body,
+                std::source_location caller = std::source_location::current());
+// The same, for a call that still works after a kernel's fault.
+Status host_call(const std::function<void(Runtime&)>& body,
+                 std::source_location caller = std::source_location::current());
+
+template <class T>
+T& required(T* pointer) {
+  if (!pointer) throw Failure(Status::invalid_value);
+  return *pointer;
+}
+
+inline ptx::Address address_of(const void* pointer) { return std::bit_cast<ptx::Address>(pointer); }
+inline std::byte* pointer_to(ptx::Address address) { return std::bit_cast<std::byte*>(address); }
+
+const char* error_name(Status status);
+
+}  // namespace gridrun::runtime

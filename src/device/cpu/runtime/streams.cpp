@@ -1,0 +1,188 @@
+// Streams, events and graphs. Work is done as it is queued, which is an order that every stream
+// and event allows, so nothing ever has to wait.
+#include <utility>
+
+#include "device/cpu/runtime/runtime.hpp"
+
+namespace gridrun::runtime {
+namespace {
+
+constexpr unsigned event_without_timing = 2;
+constexpr int highest_priority = -5;
+
+void require_no_capture(Runtime& runtime, Stream* stream) {
+  if (runtime.stream_at(stream).capture) throw Failure(Status::capture_unsupported);
+}
+
+}  // namespace
+
+GRIDRUN_API Status cudaStreamCreateWithPriority(Stream** stream, unsigned flags, int priority) {
+  return api_call([&](Runtime& runtime) {
+    required(stream) = runtime.streams.add({flags, std::clamp(priority, highest_priority, 0)});
+  });
+}
+
+GRIDRUN_API Status cudaStreamCreateWithFlags(Stream** stream, unsigned flags) {
+  return cudaStreamCreateWithPriority(stream, flags, 0);
+}
+
+GRIDRUN_API Status cudaStreamCreate(Stream** stream) {
+  return cudaStreamCreateWithFlags(stream, 0);
+}
+
+GRIDRUN_API Status cudaStreamDestroy(Stream* stream) {
+  return api_call([&](Runtime& runtime) { runtime.streams.remove(stream); });
+}
+
+GRIDRUN_API Status cudaStreamGetFlags(Stream* stream, unsigned* flags) {
+  return api_call([&](Runtime& runtime) { required(flags) = runtime.stream_at(stream).flags; });
+}
+
+GRIDRUN_API Status cudaStreamGetPriority(Stream* stream, int* priority) {
+  return api_call(
+      [&](Runtime& runtime) { required(priority) = runtime.stream_at(stream).priority; });
+}
+
+GRIDRUN_API Status cudaDeviceGetStreamPriorityRange(int* lowest, int* highest) {
+  if (lowest) *lowest = 0;
+  if (highest) *highest = highest_priority;
+  return Status::success;
+}
+
+GRIDRUN_API Status cudaStreamSynchronize(Stream* stream) {
+  return api_call([&](Runtime& runtime) { require_no_capture(runtime, stream); });
+}
+
+GRIDRUN_API Status cudaStreamQuery(Stream* stream) { return cudaStreamSynchronize(stream); }
+
+GRIDRUN_API Status cudaLaunchHostFunc(Stream* stream, void (*function)(void*), void* data) {
+  return api_call([&](Runtime& runtime) { runtime.enqueue(stream, [=] { function(data); }); });
+}
+
+GRIDRUN_API Status cudaStreamAddCallback(Stream* stream, void (*function)(Stream*, Status, void*),
+                                         void* data, unsigned) {
+  return api_call([&](Runtime& runtime) {
+    runtime.enqueue(stream, [=] { function(stream, Status::success, data); });
+  });
+}
+
+GRIDRUN_API Status cudaEventCreateWithFlags(Event** event, unsigned flags) {
+  return api_call([&](Runtime& runtime) { required(event) = runtime.events.add({flags}); });
+}
+
+GRIDRUN_API Status cudaEventCreate(Event** event) { return cudaEventCreateWithFlags(event, 0); }
+
+GRIDRUN_API Status cudaEventDestroy(Event* event) {
+  return api_call([&](Runtime& runtime) { runtime.events.remove(event); });
+}
+
+GRIDRUN_API Status cudaEventRecord(Event* handle, Stream* stream) {
+  return api_call([&](Runtime& runtime) {
+    Event& event = runtime.events.at(handle);
+    event.capture = runtime.stream_at(stream).capture;
+    event.time = std::chrono::steady_clock::now();
+  });
+}
+
+GRIDRUN_API Status cudaEventRecordWithFlags(Event* event, Stream* stream, unsigned) {
+  return cudaEventRecord(event, stream);
+}
+
+GRIDRUN_API Status cudaEventSynchronize(Event* event) {
+  return api_call([&](Runtime& runtime) { runtime.events.at(event); });
+}
+
+GRIDRUN_API Status cudaEventQuery(Event* event) { return cudaEventSynchronize(event); }
+
+GRIDRUN_API Status cudaEventElapsedTime(float* milliseconds, Event* start, Event* end) {
+  return api_call([&](Runtime& runtime) {
+    const auto time_of = [&](const Event* handle) {
+      const Event& event = runtime.events.at(handle);
+      if (!event.time || (event.flags & event_without_timing) != 0) {
+        throw Failure(Status::invalid_resource_handle);
+      }
+      return *event.time;
+    };
+    required(milliseconds) =
+        std::chrono::duration<float, std::milli>(time_of(end) - time_of(start)).count();
+  });
+}
+
+// Waiting for an event of a capture draws the stream into it.
+GRIDRUN_API Status cudaStreamWaitEvent(Stream* stream, Event* handle, unsigned) {
+  return api_call([&](Runtime& runtime) {
+    const Event& event = runtime.events.at(handle);
+    if (event.capture) runtime.stream_at(stream).capture = event.capture;
+  });
+}
+
+GRIDRUN_API Status cudaStreamBeginCapture(Stream* stream, int) {
+  return api_call([&](Runtime& runtime) {
+    if (!stream) throw Failure(Status::capture_unsupported);
+    std::shared_ptr<Graph>& capture = runtime.stream_at(stream).capture;
+    if (capture) throw Failure(Status::illegal_state);
+    capture = std::make_shared<Graph>();
+  });
+}
+
+GRIDRUN_API Status cudaStreamEndCapture(Stream* stream, Graph** graph) {
+  return api_call([&](Runtime& runtime) {
+    const std::shared_ptr<Graph> capture = std::exchange(runtime.stream_at(stream).capture, {});
+    if (!capture) throw Failure(Status::illegal_state);
+    const auto leave_capture = [&](const auto& handles) {
+      for (const auto& [handle, object] : handles.all()) {
+        if (object->capture == capture) object->capture.reset();
+      }
+    };
+    leave_capture(runtime.streams);
+    leave_capture(runtime.events);
+    required(graph) = runtime.graphs.add(*capture);
+  });
+}
+
+GRIDRUN_API Status cudaStreamIsCapturing(Stream* stream, int* capturing) {
+  return api_call(
+      [&](Runtime& runtime) { required(capturing) = runtime.stream_at(stream).capture ? 1 : 0; });
+}
+
+GRIDRUN_API Status cudaGraphClone(Graph** copy, Graph* graph) {
+  return api_call(
+      [&](Runtime& runtime) { required(copy) = runtime.graphs.add(runtime.graphs.at(graph)); });
+}
+
+// A graph that is ready to launch is a copy of it.
+GRIDRUN_API Status cudaGraphInstantiate(Graph** ready, Graph* graph, unsigned long long) {
+  return cudaGraphClone(ready, graph);
+}
+
+GRIDRUN_API Status cudaGraphInstantiateWithFlags(Graph** ready, Graph* graph, unsigned long long) {
+  return cudaGraphClone(ready, graph);
+}
+
+GRIDRUN_API Status cudaGraphExecUpdate(Graph* ready, Graph* graph, int* outcome) {
+  return api_call([&](Runtime& runtime) {
+    runtime.graphs.at(ready) = runtime.graphs.at(graph);
+    required(outcome) = 0;
+  });
+}
+
+GRIDRUN_API Status cudaGraphGetNodes(Graph* graph, void** nodes, std::size_t* count) {
+  return api_call([&](Runtime& runtime) {
+    if (nodes) runtime.refuse("cudaGraphGetNodes can count a graph's nodes, but not list them");
+    required(count) = runtime.graphs.at(graph).steps.size();
+  });
+}
+
+GRIDRUN_API Status cudaGraphLaunch(Graph* ready, Stream* stream) {
+  return api_call([&](Runtime& runtime) {
+    for (const Work& step : runtime.graphs.at(ready).steps) runtime.enqueue(stream, step);
+  });
+}
+
+GRIDRUN_API Status cudaGraphDestroy(Graph* graph) {
+  return api_call([&](Runtime& runtime) { runtime.graphs.remove(graph); });
+}
+
+GRIDRUN_API Status cudaGraphExecDestroy(Graph* ready) { return cudaGraphDestroy(ready); }
+
+}  // namespace gridrun::runtime

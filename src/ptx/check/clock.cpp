@@ -1,0 +1,49 @@
+#include "ptx/check/clock.hpp"
+
+#include <array>
+#include <bit>
+
+namespace gridrun::ptx {
+
+struct Clock::Node {
+  Key key;  // for a fork, any key below it
+  Key bit;  // the highest bit in which the keys below differ; 0 for a leaf
+  std::uint64_t time;
+  std::array<Tree, 2> sides;
+
+  [[nodiscard]] std::size_t side_of(Key other) const { return (other & bit) != 0 ? 1 : 0; }
+};
+
+std::uint64_t Clock::time_of(Key key) const {
+  const Node* node = root_.get();
+  while (node && node->bit != 0) node = node->sides[node->side_of(key)].get();
+  return node && node->key == key ? node->time : 0;
+}
+
+void Clock::advance(Key key, std::uint64_t time) {
+  if (time > time_of(key)) root_ = joined(root_, std::make_shared<Node>(Node{key, 0, time, {}}));
+}
+
+Clock::Tree Clock::joined(const Tree& a, const Tree& b) {
+  if (!a || a == b) return b;
+  if (a->bit < b->bit) return joined(b, a);
+  const Key difference = std::bit_floor(a->key ^ b->key);
+  Node fork = *a;
+  if (difference > a->bit) {
+    fork.bit = difference;
+    fork.sides[fork.side_of(a->key)] = a;
+    fork.sides[fork.side_of(b->key)] = b;
+  } else if (a->bit == 0) {
+    return a->time >= b->time ? a : b;
+  } else if (a->bit == b->bit) {
+    fork.sides = {joined(a->sides[0], b->sides[0]), joined(a->sides[1], b->sides[1])};
+  } else {
+    Tree& side = fork.sides[fork.side_of(b->key)];
+    side = joined(side, b);
+  }
+  if (fork.bit == a->bit && fork.sides == a->sides) return a;
+  if (fork.bit == b->bit && fork.sides == b->sides) return b;
+  return std::make_shared<Node>(std::move(fork));
+}
+
+}  // namespace gridrun::ptx

@@ -1,0 +1,118 @@
+// Decides what kind of finding a conflict is, and words it.
+#include <fmt/format.h>
+
+#include <optional>
+
+#include "ptx/check/races.hpp"
+#include "ptx/execute/grid.hpp"
+
+namespace gridrun::ptx {
+namespace {
+
+struct Side {
+  const Site& site;
+  Event event;
+  bool changed_memory;
+};
+
+struct Conflict {
+  const Span& span;
+  unsigned lane;
+  Side earlier;
+  Side own;
+
+  [[nodiscard]] bool in_block() const { return earlier.event.block == own.event.block; }
+  [[nodiscard]] bool in_warp() const {
+    return in_block() && earlier.event.thread / warp_size == own.event.thread / warp_size;
+  }
+  [[nodiscard]] bool both_strong() const {
+    return earlier.site.scope != Scope::none && own.site.scope != Scope::none;
+  }
+  [[nodiscard]] bool scopes_suffice() const {
+    return in_block() || (earlier.site.scope == Scope::device && own.site.scope == Scope::device);
+  }
+  [[nodiscard]] bool within_one_store() const {
+    const unsigned other_lane = earlier.event.thread % warp_size;
+    return &earlier.site == &own.site && in_warp() && other_lane < lane &&
+           has_lane(span.lanes, other_lane) && span.offsets[other_lane] == span.offsets[lane];
+  }
+  // Whether the outcome would be the same in either order.
+  [[nodiscard]] bool harmless() const {
+    return own.site.writes ? !own.changed_memory && (!earlier.site.reads || !earlier.changed_memory)
+                           : !earlier.changed_memory;
+  }
+};
+
+bool is_users_volatile(const Site& site) { return site.is_volatile && !site.position.from_toolkit; }
+
+std::optional<FindingKind> kind_of(const Warp& warp, const Conflict& conflict) {
+  const bool atomic = conflict.both_strong() && conflict.scopes_suffice();
+  if (atomic && (warp.grid.kernel.polls_volatile || !is_users_volatile(conflict.earlier.site) ||
+                 !is_users_volatile(conflict.own.site))) {
+    return std::nullopt;
+  }
+  const Ordering ordering = warp.order.ordering(conflict.earlier.event, conflict.lane);
+  if (ordering == Ordering::ordered) return std::nullopt;
+  if (ordering == Ordering::lacks_acquire) {
+    // Volatile accesses pass the caches that the fence would clear, and the toolkit knows its GPUs.
+    const bool safe = atomic || conflict.own.site.scope == Scope::device ||
+                      conflict.own.site.position.from_toolkit;
+    return safe ? std::nullopt : std::optional(FindingKind::missing_acquire);
+  }
+  if (atomic) return FindingKind::volatile_race;
+  if (conflict.both_strong()) return FindingKind::race;
+  if (conflict.harmless()) return FindingKind::same_value;
+  return conflict.within_one_store() ? FindingKind::same_store : FindingKind::race;
+}
+
+std::string_view cause_of(FindingKind kind, const Conflict& conflict) {
+  if (kind == FindingKind::missing_acquire) return "with no fence after the flag is read";
+  if (kind == FindingKind::same_store) return "by lanes of one store, of which any may win";
+  if (conflict.both_strong() && !conflict.scopes_suffice()) {
+    return "with an atomic whose scope is one block";
+  }
+  if (conflict.in_warp()) return "with no __syncwarp between";
+  return conflict.in_block() ? "with no barrier between" : "with nothing to order them";
+}
+
+Finding worded(FindingKind kind, const Grid& grid, const Conflict& conflict) {
+  const auto party = [&](const Side& side) {
+    std::string who = grid.thread_name(side.event.thread);
+    if (!conflict.in_block()) who += " of " + grid.block_name(side.event.block);
+    return grid.kernel.party(side.site.position, fmt::format("{} {}", who, side.site.verb()));
+  };
+  const std::string element = conflict.span.region->element_name(
+      static_cast<std::int64_t>(conflict.span.offsets[conflict.lane]),
+      conflict.own.site.element_size);
+  const std::string where = conflict.in_block() ? "in " + grid.block_name(conflict.own.event.block)
+                                                : std::string("from two blocks");
+  std::string message = fmt::format("on {} {}, {}", element, where, cause_of(kind, conflict));
+  if (kind == FindingKind::same_value) message += "; the write does not change the value";
+  if (kind == FindingKind::volatile_race) message += "; volatile does not order accesses";
+  // The read leads, since that is where the wrong value appears.
+  const bool own_leads = conflict.earlier.site.writes;
+  return {kind, message, party(own_leads ? conflict.own : conflict.earlier),
+          party(own_leads ? conflict.earlier : conflict.own)};
+}
+
+}  // namespace
+
+void judge_conflict(Warp& warp, const Span& span, unsigned lane, Stamp earlier, Stamp own) {
+  Grid& grid = warp.grid;
+  const auto side = [&](Stamp stamp) {
+    return Side{*grid.sites[grid.stamps.site(stamp)], grid.stamps.event(stamp),
+                (stamp & (stamp_writes | stamp_changed_nothing)) == stamp_writes};
+  };
+  const Conflict conflict{span, lane, side(earlier), side(own)};
+  const std::optional<FindingKind> kind = kind_of(warp, conflict);
+  if (!kind) return;
+  const Side& reader = conflict.own.site.writes ? conflict.earlier : conflict.own;
+  const bool of_read = kind == FindingKind::race && !reader.site.writes;
+  if (grid.is_new(*kind, conflict.earlier.site.number, conflict.own.site.number)) {
+    const bool excused = of_read && grid.plan.traced_reads.sites.contains(reader.site.number);
+    grid.report(worded(excused ? FindingKind::unused_read : *kind, grid, conflict));
+  }
+  if (of_read) grid.racy_reads.add(reader.site, reader.event);
+}
+
+}  // namespace gridrun::ptx

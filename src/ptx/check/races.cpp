@@ -1,0 +1,153 @@
+#include "ptx/check/races.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "ptx/execute/grid.hpp"
+
+namespace gridrun::ptx {
+namespace {
+
+constexpr std::size_t most_listed_reads = 1 << 14;
+
+Viewpoint viewpoint_of(Warp& warp, const Site& site) {
+  const StampLayout& layout = warp.grid.stamps;
+  const BlockOrder& order = warp.block.order;
+  if (order.now > layout.last_time()) {
+    warp.refuse("a block of this grid synchronises more often than the race checker can count");
+  }
+  return {.first_lane = layout.pack({order.block, order.now, warp.thread(0)}, site.number) |
+                        (site.writes ? stamp_writes : 0),
+          .block_start = layout.pack({order.block}),
+          .until_barrier = layout.pack({0, order.barrier_time}),
+          .warp_synchronised = layout.pack({order.block, warp.order.synchronised_time()}),
+          .thread_bits = layout.thread_bits()};
+}
+
+// Keeps the two accesses that are likeliest to conflict with a later one.
+[[gnu::always_inline]] inline void remember(std::array<Stamp, 2>& kept, Stamp own,
+                                            const Viewpoint& view) {
+  const auto hides_atomic = [&](Stamp old) { return (old & ~own & stamp_writes) != 0; };
+  const auto distance = [&](Stamp other) { return (kept[0] ^ other) & view.thread_bits; };
+  if (view.plainly_before(kept[0], own) && !hides_atomic(kept[0])) {
+    kept[0] = own;
+  } else if (hides_atomic(kept[1]) && !hides_atomic(kept[0])) {
+    if (distance(own) > distance(kept[1])) kept[0] = own;
+  } else if (distance(own) >= distance(kept[1]) || view.plainly_before(kept[1], own) ||
+             ((own ^ kept[0]) & (own ^ kept[1]) & stamp_writes) != 0) {
+    kept[1] = own;
+  }
+}
+
+// Calls visit(page, cell, lane) for each cell that the lanes touch, with the page's `cells` there.
+template <class Offset, class Cells, class Visit>
+void for_each_cell(Shadow& shadow, const Lanes<Offset>& offsets, LaneMask lanes, unsigned size,
+                   bool locked, Cells Shadow::Page::* cells, const Visit& visit) {
+  const unsigned size_bits = std::countr_zero(size);
+  while (lanes != 0) {
+    Shadow::Page& page = shadow.page_at(offsets[first_lane(lanes)]);
+    std::unique_lock lock(page.mutex, std::defer_lock);
+    if (locked) lock.lock();
+    if (size_bits < page.cell_bits) page.narrow_cells(size_bits);
+    if ((page.*cells).empty()) (page.*cells).resize(page.cell_count());
+    const std::uint64_t page_offset = page.offset;
+    const unsigned cell_bits = page.cell_bits;
+    Stamp* writes = page.writes.empty() ? nullptr : page.writes.data();
+    std::array<Stamp, 2>* reads = page.reads.empty() ? nullptr : page.reads.data();
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const unsigned lane = first_lane(lanes);
+      const std::uint64_t within = offsets[lane] - page_offset;
+      if (within >= Shadow::page_size) break;
+      std::size_t cell = within >> cell_bits;
+      const std::size_t end = (within + size) >> cell_bits;
+      do {
+        visit(writes ? writes + cell : nullptr, reads ? reads + cell : nullptr, lane);
+      } while (++cell < end);
+    }
+  }
+}
+
+Stamp stamp_of(const Viewpoint& view, unsigned lane, LaneMask unchanged) {
+  return view.first_lane + (Stamp{lane} << stamp_thread_shift) +
+         (has_lane(unchanged, lane) ? stamp_changed_nothing : 0);
+}
+
+// Of many lanes that read one place, the outermost two stand for all.
+LaneMask telling_lanes(const Span& span) {
+  if (span.pattern != Span::Pattern::one_place || span.site->writes) return span.lanes;
+  return lane_bit(first_lane(span.lanes)) | std::bit_floor(span.lanes);
+}
+
+void check_span(Warp& warp, Shadow& shadow, const Span& span, LaneMask unchanged, bool locked) {
+  const Viewpoint view = viewpoint_of(warp, *span.site);
+  const auto check = [&](Stamp earlier, Stamp own, unsigned lane) {
+    if (!view.plainly_before(earlier, own)) [[unlikely]] {
+      judge_conflict(warp, span, lane, earlier, own);
+    }
+  };
+  if (!span.site->reads) {
+    for_each_cell(shadow, span.offsets, span.lanes, span.size, locked, &Shadow::Page::writes,
+                  [&](Stamp* write, const std::array<Stamp, 2>* reads, unsigned lane) {
+                    const Stamp own = stamp_of(view, lane, unchanged);
+                    check(*write, own, lane);
+                    *write = own;
+                    if (!reads) return;
+                    for (const Stamp read : *reads) check(read, own, lane);
+                  });
+    return;
+  }
+  // Atomics are kept with the reads, so that they do not hide the store that set the first value.
+  for_each_cell(shadow, span.offsets, telling_lanes(span), span.size, locked, &Shadow::Page::reads,
+                [&](const Stamp* write, std::array<Stamp, 2>* reads, unsigned lane) {
+                  const Stamp own = stamp_of(view, lane, unchanged);
+                  if (write) check(*write, own, lane);
+                  for (const Stamp read : *reads) {
+                    if (((read | own) & stamp_writes) != 0) check(read, own, lane);
+                  }
+                  remember(*reads, own, view);
+                });
+}
+
+}  // namespace
+
+void SharedAccesses::start_block() {
+  shadow_.forget_accesses();
+  pass_barrier();
+}
+
+void SharedAccesses::pass_barrier() {
+  written_ = false;
+  listed_ = 0;
+}
+
+void SharedAccesses::record_listed_reads() {
+  for (const Read& read : std::span(reads_).first(listed_)) {
+    const Viewpoint view = read.viewpoint;
+    for_each_cell(shadow_, read.offsets, read.lanes, read.size, false, &Shadow::Page::reads,
+                  [&](const Stamp*, std::array<Stamp, 2>* reads, unsigned lane) {
+                    remember(*reads, stamp_of(view, lane, 0), view);
+                  });
+  }
+  listed_ = 0;
+}
+
+void SharedAccesses::check(Warp& warp, const Span& span, LaneMask unchanged) {
+  written_ |= span.site->writes;
+  if (listed_ > 0 && (written_ || listed_ == most_listed_reads)) record_listed_reads();
+  if (written_) {
+    check_span(warp, shadow_, span, unchanged, false);
+    return;
+  }
+  if (listed_ == reads_.size()) reads_.emplace_back();
+  Read& read = reads_[listed_++];
+  read.viewpoint = viewpoint_of(warp, *span.site);
+  read.lanes = telling_lanes(span);
+  read.size = span.size;
+  for (unsigned lane = 0; lane < warp_size; ++lane) read.offsets[lane] = span.offsets[lane];
+}
+
+void check_global_races(Warp& warp, const Span& span, LaneMask unchanged) {
+  check_span(warp, *span.region->shadow, span, unchanged, warp.grid.plan.parallel);
+}
+
+}  // namespace gridrun::ptx

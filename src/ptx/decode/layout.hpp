@@ -1,0 +1,16 @@
+// Orders a function's code so that lanes which part at a branch meet again.
+#pragma once
+
+#include "ptx/decode/kernel.hpp"
+
+namespace gridrun::ptx {
+
+struct LoopFacts {
+  bool polls_volatile = false;
+};
+
+// A warp runs its earliest instruction first. That joins its lanes as soon as a GPU would only if
+// all code comes after whatever leads to it, and after any loop that it leaves. nvcc's does not.
+LoopFacts lay_out(Function& function);
+
+}  // namespace gridrun::ptx

@@ -1,0 +1,79 @@
+#include "ptx/execute/frame.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+namespace gridrun::ptx {
+namespace {
+
+void make_room(LocalArea& area, std::uint64_t size, std::string_view what, const Function& owner) {
+  area.space = Space::local;
+  area.size = size;
+  if (size == 0) return;
+  area.name = fmt::format("the {} of '{}'", what, owner.name);
+  area.lane_stride = round_up(size, 16);
+  area.own_data.resize(area.lane_stride * warp_size);
+  area.own_states.resize(area.own_data.size());
+  area.data = area.own_data.data();
+  area.states = area.own_states.data();
+}
+
+void clear_area(LocalArea& area, unsigned number) {
+  area.address = local_window + small_array_address(number);
+  std::ranges::fill(area.own_data, std::byte{0});
+  std::ranges::fill(area.own_states, never_written);
+}
+
+std::uint64_t digest_of(const std::byte* bytes, std::size_t count) {
+  return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes), count});
+}
+
+}  // namespace
+
+Frame::Frame(const Function& called) : function(called), unset_(called.register_count) {
+  const std::span constants = std::as_bytes(std::span(function.constants));
+  storage_.resize(((constants.size() + function.register_bytes) / sizeof(Line)) + 1);
+  registers_ = std::ranges::copy(constants, reinterpret_cast<std::byte*>(storage_.data())).out;
+  make_room(parameters, function.parameter_bytes, "arguments", function);
+  make_room(locals, function.local_bytes, "local arrays", function);
+}
+
+void Frame::start(LaneMask calling_lanes, Frame* calling_frame) {
+  lanes = calling_lanes;
+  caller = calling_frame;
+  depth = caller ? caller->depth + 1 : 0;
+  stack_bytes = (caller ? caller->stack_bytes : 0) + parameters.size + locals.size;
+  std::memset(registers_, 0, function.register_bytes);
+  std::ranges::fill(unset_, Unset{});
+  clear_area(parameters, 2 * depth);
+  clear_area(locals, (2 * depth) + 1);
+}
+
+void Frame::fill(Slot slot, LaneMask where, std::uint64_t value) const {
+  if (where != all_lanes) {
+    for (const unsigned lane : EachLane(where)) set(slot, lane, value);
+  } else if (slot.wide()) {
+    std::fill_n(row<std::uint64_t>(slot), warp_size, value);
+  } else {
+    std::fill_n(row<std::uint32_t>(slot), warp_size, static_cast<std::uint32_t>(value));
+  }
+}
+
+std::byte* Frame::data_of(const Passed& passed, unsigned lane) const {
+  if (passed.slot) return row<std::byte>(passed.slot) + (lane * (passed.slot.wide() ? 8UL : 4UL));
+  return parameters.data + (lane * parameters.lane_stride) + passed.offset;
+}
+
+ByteState* Frame::states_of(const Passed& passed, unsigned lane) const {
+  return passed.slot ? nullptr
+                     : parameters.states + (lane * parameters.lane_stride) + passed.offset;
+}
+
+std::uint64_t Frame::digest() const {
+  return digest_of(registers_, function.register_bytes) ^
+         digest_of(locals.data, locals.own_data.size()) ^ (caller ? 3 * caller->digest() : 0);
+}
+
+}  // namespace gridrun::ptx

@@ -1,0 +1,275 @@
+#include "ptx/execute/grid.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/parallel.hpp"
+
+namespace gridrun::ptx {
+namespace {
+
+constexpr std::size_t most_racy_reads = 1 << 16;
+constexpr std::size_t most_findings = 100;
+constexpr std::uint64_t steps_between_check_ins = 1 << 17;
+// A loop that polls and also counts may be about to give up, so it gets this long.
+constexpr std::uint64_t most_idle_steps = 1 << 26;
+
+std::string index_name(std::string_view noun, std::uint64_t number, const Dim3& extent) {
+  const std::uint64_t x = number % extent.x;
+  const std::uint64_t y = number / extent.x % extent.y;
+  if (extent.z > 1) return fmt::format("{} ({}, {}, {})", noun, x, y, number / extent.x / extent.y);
+  return extent.y > 1 ? fmt::format("{} ({}, {})", noun, x, y) : fmt::format("{} {}", noun, x);
+}
+
+}  // namespace
+
+void RacyReads::add(const Site& site, const Event& event) {
+  if (!sites.insert(site.number).second && lanes.size() >= most_racy_reads) return;
+  lanes[{site.number, event.block, event.thread / warp_size}] |= lane_bit(event.thread % warp_size);
+}
+
+LaneMask RacyReads::lanes_of(const Site& site, const Warp& warp) const {
+  const auto found = lanes.find({site.number, warp.block.order.block, warp.number});
+  return found == lanes.end() ? 0 : found->second;
+}
+
+// Runs blocks on one host thread: one at a time, and more only while those that have started poll.
+class Grid::Scheduler {
+ public:
+  explicit Scheduler(Grid& grid) : grid_(grid), blocks_(grid.launch.shape.grid.volume()) {
+    const LaunchShape& shape = grid.launch.shape;
+    if (grid.plan.parallel) {
+      batch_ = std::clamp<std::uint64_t>(blocks_ / thread_count() / 16, 1, 64);
+    } else {
+      room_ = limits::multiprocessors * resident_blocks_per_multiprocessor(
+                                            grid.kernel, shape.block.volume(), shape.shared_bytes);
+    }
+  }
+
+  void run() {
+    while (!resident_.empty() || start_block()) {
+      const Round round = run_round();
+      if (round.moved) idle_rounds_ = idle_steps_ = 0;
+      // A block that has just started may only have come to its first poll.
+      const bool stuck = round.polled && !round.finished && !start_block() && !round.moved;
+      if (stuck) check_for_deadlock(round.steps);
+      unreported_steps_ += round.steps + 1;
+      if (unreported_steps_ >= steps_between_check_ins) {
+        grid_.check_in(std::exchange(unreported_blocks_, 0), stuck);
+        unreported_steps_ = 0;
+      }
+    }
+    const std::scoped_lock lock(grid_.mutex_);
+    grid_.blocks_done_ += unreported_blocks_;
+    for (const auto& block : spare_) grid_.result.thread_instructions += block->thread_instructions;
+  }
+
+ private:
+  struct Round {
+    bool moved = false;
+    bool polled = false;
+    bool finished = false;
+    std::uint64_t steps = 0;
+  };
+
+  bool start_block() {
+    if (resident_.size() >= room_) return false;
+    if (next_ == batch_end_) {
+      next_ = std::min(grid_.next_block_.fetch_add(batch_), blocks_);
+      batch_end_ = std::min(next_ + batch_, blocks_);
+    }
+    if (next_ == batch_end_) return false;
+    if (spare_.empty()) spare_.push_back(std::make_unique<Block>(grid_));
+    resident_.push_back(std::move(spare_.back()));
+    spare_.pop_back();
+    resident_.back()->start(grid_.plan.reversed ? blocks_ - 1 - next_ : next_);
+    ++next_;
+    return true;
+  }
+
+  Round run_round() {
+    if (grid_.interrupted_) throw Interrupted();
+    Round round;
+    for (std::unique_ptr<Block>& block : resident_) {
+      const std::uint64_t steps = block->steps;
+      const std::uint64_t polls = block->polls;
+      const Block::State state = block->run();
+      round.steps += block->steps - steps;
+      round.moved |= state != Block::State::idle;
+      round.polled |= block->polls != polls;
+      if (state != Block::State::finished) continue;
+      round.finished = true;
+      ++unreported_blocks_;
+      spare_.push_back(std::move(block));
+    }
+    std::erase(resident_, nullptr);
+    return round;
+  }
+
+  void check_for_deadlock(std::uint64_t steps) {
+    ++idle_rounds_;
+    idle_steps_ += steps;
+    // Digests take long, so only a few rounds after each power of two are compared.
+    const std::uint64_t since_kept = idle_rounds_ - std::bit_floor(idle_rounds_);
+    bool repeats = false;
+    if (idle_rounds_ >= 8 && since_kept <= 4) {
+      std::uint64_t digest = 0;
+      for (const auto& block : resident_) digest += block->digest();
+      repeats = since_kept > 0 && digest == kept_digest_;
+      if (since_kept == 0) kept_digest_ = digest;
+    }
+    if (repeats || idle_steps_ > most_idle_steps) resident_.front()->report_deadlock();
+  }
+
+  Grid& grid_;
+  std::uint64_t blocks_;
+  std::uint64_t room_ = 1;
+  std::uint64_t batch_ = 1;
+  std::uint64_t next_ = 0;
+  std::uint64_t batch_end_ = 0;
+  std::vector<std::unique_ptr<Block>> resident_;
+  std::vector<std::unique_ptr<Block>> spare_;
+  std::uint64_t idle_rounds_ = 0;
+  std::uint64_t idle_steps_ = 0;
+  std::uint64_t kept_digest_ = 0;
+  std::uint64_t unreported_steps_ = 0;
+  std::uint64_t unreported_blocks_ = 0;
+};
+
+Grid::Grid(const Kernel& own_kernel, const Launch& own_launch, Memory& own_memory, Plan& own_plan)
+    : kernel(own_kernel),
+      launch(own_launch),
+      memory(own_memory),
+      plan(own_plan),
+      stamps(launch.shape.grid.volume(), kernel.sites.size()),
+      parameter_bytes_(launch.parameters) {
+  for (const Site& site : kernel.sites) sites.push_back(&site);
+  parameters.name = "the kernel's parameters";
+  parameters.space = Space::constant;
+  parameters.address = parameter_window + largest_allocation;
+  parameters.size = parameter_bytes_.size();
+  parameters.data = parameter_bytes_.data();
+  parameters.all_set = true;
+  parameters.use = Use::only_read;
+  if (launch.cooperative) {
+    Allocation& workspace = memory.allocate("the grid's barrier", 64, Owner::module);
+    workspace.all_set = true;
+    grid_workspace = workspace.address;
+    plan.written.insert(&workspace);
+  }
+}
+
+Grid::~Grid() {
+  for (Region* region : used_) {
+    region->use = Use::untouched;
+    region->shadow = nullptr;
+  }
+  if (grid_workspace != 0) memory.release(*memory.find(grid_workspace));
+}
+
+bool Grid::run() {
+  const std::uint64_t workers =
+      plan.parallel ? std::min<std::uint64_t>(thread_count(), launch.shape.grid.volume()) : 1;
+  parallel_for(workers, [&](std::uint64_t, unsigned) {
+    try {
+      Scheduler(*this).run();
+    } catch (const Interrupted&) {
+      interrupted_ = true;
+    } catch (...) {
+      interrupted_ = true;
+      throw;
+    }
+  });
+  if (needs_one_thread_) plan.parallel = false;
+  return !plan_was_wrong_ || result.ending == Ending::cancelled;
+}
+
+void Grid::undo() {
+  for (Shadow& shadow : shadows_) shadow.restore();
+}
+
+void Grid::begin_use(Region& region, bool writes) {
+  const std::scoped_lock lock(mutex_);
+  if (region.use == Use::only_read && writes) {
+    plan.written.insert(&region);
+    plan_was_wrong_ = true;
+    interrupt();
+  }
+  if (region.use != Use::untouched) return;
+  used_.push_back(&region);
+  region.note_if_all_set();
+  const bool watched = writes || plan.all_written || plan.written.contains(&region);
+  if (watched) region.shadow = &shadows_.emplace_back(region);
+  region.use = watched ? Use::watched : Use::only_read;
+}
+
+void Grid::interrupt() {
+  interrupted_ = true;
+  throw Interrupted();
+}
+
+// Findings are worded by one thread, so that they are the same on every run.
+void Grid::require_one_thread() {
+  if (!plan.parallel) return;
+  const std::scoped_lock lock(mutex_);
+  needs_one_thread_ = plan_was_wrong_ = true;
+  interrupt();
+}
+
+void Grid::check_in(std::uint64_t blocks_finished, bool waiting) {
+  const std::scoped_lock lock(mutex_);
+  blocks_done_ += blocks_finished;
+  if (launch.carry_on && !launch.carry_on({blocks_done_, launch.shape.grid.volume(), waiting})) {
+    result.ending = Ending::cancelled;
+    interrupt();
+  }
+}
+
+bool Grid::is_new(FindingKind kind, std::uint32_t site, std::uint32_t other_site) {
+  require_one_thread();
+  const std::uint64_t pair = (site * sites.size()) + other_site;
+  return conflicts_.insert((pair << 8) + static_cast<unsigned>(kind)).second;
+}
+
+void Grid::report(Finding finding) {
+  require_one_thread();
+  if (result.findings.size() < (is_error(finding.kind) ? 2 : 1) * most_findings) {
+    add_once(result.findings, std::move(finding));
+  }
+}
+
+void Grid::report_unset(ByteState origin, Party user, std::string_view use) {
+  const Origin from = memory.origin(origin);
+  if (from.raced) {
+    traced_value_used = true;
+    return;
+  }
+  report({FindingKind::uninitialized, fmt::format("{}, and the value {}", from.what, use),
+          from.read, std::move(user)});
+}
+
+void Grid::stop(Ending ending, Finding finding) {
+  require_one_thread();
+  result.findings.push_back(std::move(finding));
+  result.ending = ending;
+  interrupt();
+}
+
+void Grid::refuse(Unsupported unsupported) {
+  require_one_thread();
+  result.unsupported = std::move(unsupported);
+  result.ending = Ending::unsupported;
+  interrupt();
+}
+
+std::string Grid::thread_name(unsigned thread) const {
+  return index_name("thread", thread, launch.shape.block);
+}
+
+std::string Grid::block_name(std::uint64_t block) const {
+  return index_name("block", block, launch.shape.grid);
+}
+
+}  // namespace gridrun::ptx

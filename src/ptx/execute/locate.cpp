@@ -1,0 +1,178 @@
+// Finds the array that an address belongs to, and says what is wrong where there is none.
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "ptx/execute/access.hpp"
+#include "ptx/execute/grid.hpp"
+
+namespace gridrun::ptx {
+namespace {
+
+constexpr Address near_null = 1ULL << 32;
+
+LocalArea* local_area_at(const Warp& warp, Address address) {
+  const std::uint64_t number = small_array_number(address);
+  Frame* frame = &warp.frame();
+  while (frame && frame->depth != number / 2) frame = frame->caller;
+  if (!frame) return nullptr;
+  return number % 2 == 0 ? &frame->parameters : &frame->locals;
+}
+
+Region* region_at(const Warp& warp, Space space, Address address) {
+  const Address window = window_of(address);
+  const bool generic = space == Space::generic;
+  if (window == shared_window) {
+    const std::uint64_t number = small_array_number(address);
+    const bool found = (generic || space == Space::shared) && number < warp.block.shared.size();
+    return found ? warp.block.shared[number].get() : nullptr;
+  }
+  if (window == local_window) {
+    return generic || space == Space::local ? local_area_at(warp, address) : nullptr;
+  }
+  if (window == parameter_window) return &warp.grid.parameters;
+  Allocation* allocation = warp.grid.memory.find(address);
+  return allocation && !allocation->freed ? allocation : nullptr;
+}
+
+[[noreturn]] void stop_outside_any_array(const Warp& warp, const Access& access, unsigned lane) {
+  const Address address = access.addresses[lane];
+  const auto stop = [&](Ending ending, const std::string& message) {
+    warp.stop(ending, lane, access.site.verb(), message);
+  };
+  if (const Allocation* freed = warp.grid.memory.find(address)) {
+    stop(Ending::stray_access, fmt::format("{} is used after it was freed", freed->name));
+  }
+  if (address + near_null < 2 * near_null) {
+    stop(Ending::invalid_address,
+         fmt::format("a null pointer is used, at offset {}", static_cast<std::int64_t>(address)));
+  }
+  if (address < shared_window) {
+    stop(Ending::invalid_address, "an address is not in device memory; is it a host pointer?");
+  }
+  const bool shared = window_of(address) == shared_window;
+  warp.stop(Ending::stray_access, lane, access.site.verb(),
+            fmt::format("an address is far from any {}array", shared ? "shared " : ""));
+}
+
+[[noreturn]] void stop_out_of_bounds(const Warp& warp, const Access& access, unsigned lane,
+                                     const Region& region) {
+  const auto offset = static_cast<std::int64_t>(access.addresses[lane] - region.address);
+  const unsigned unit = region.element_size != 0 ? region.element_size : access.site.element_size;
+  // Of a vector that straddles the end, name the first element that is outside.
+  const std::int64_t outside =
+      offset < 0 ? offset : std::max(offset, static_cast<std::int64_t>(region.size / unit * unit));
+  const std::string_view side = offset < 0 ? "before the start" : "past the end";
+  const std::string message =
+      region.space == Space::local
+          ? fmt::format("byte {} is {} of {} ({})", outside, side, region.name,
+                        counted(region.size, "byte"))
+          : fmt::format("{} is {} of its {}", region.element_name(outside, unit), side,
+                        counted(region.size / unit, "element"));
+  warp.stop(Ending::stray_access, lane, access.site.verb(), message);
+}
+
+// The slow way, for lanes that go to several arrays or astray.
+void keep_lanes_inside(const Warp& warp, const Access& access, Span& span) {
+  const Region& region = *span.region;
+  const unsigned first = first_lane(span.lanes);
+  span.lanes = lanes_where(span.lanes, [&](unsigned lane) {
+    return span.offsets[lane] < region.size && span.size <= region.size - span.offsets[lane];
+  });
+  if (!has_lane(span.lanes, first)) stop_out_of_bounds(warp, access, first, region);
+  for (const unsigned lane : EachLane(span.lanes)) {
+    if (access.addresses[lane] % span.size == 0) continue;
+    warp.stop(Ending::misaligned_access, lane, access.site.verb(),
+              fmt::format("an access of {} bytes at byte {} of {} is misaligned", span.size,
+                          span.offsets[lane], region.name));
+  }
+  for (const unsigned lane : EachLane(~span.lanes)) span.offsets[lane] = span.offsets[first];
+}
+
+// Returns whether every lane is inside and aligned.
+bool find_offsets(const Access& access, Span& span) {
+  const Address base = span.region->address;
+  const std::uint64_t size = span.size;
+  const std::uint64_t first = access.addresses[first_lane(span.lanes)] - base;
+  for (unsigned lane = 0; lane < warp_size; ++lane)
+    span.offsets[lane] = access.addresses[lane] - base;
+  for (const unsigned lane : EachLane(~span.lanes)) span.offsets[lane] = first;
+  const std::uint64_t last_allowed = span.region->size - size;
+  std::uint64_t any_bits = 0;
+  std::uint64_t room = 0;
+  std::uint64_t from_first = 0;
+  std::uint64_t from_consecutive = 0;
+  std::uint64_t consecutive = first;
+  for (const std::uint64_t offset : span.offsets) {
+    any_bits |= offset;
+    room |= last_allowed - offset;
+    from_first |= offset ^ first;
+    from_consecutive |= offset ^ consecutive;
+    consecutive += size;
+  }
+  span.pattern = Span::Pattern::scattered;
+  if (((any_bits | room) >> 63) != 0 || ((any_bits | base) & (size - 1)) != 0) return false;
+  if (from_first == 0) span.pattern = Span::Pattern::one_place;
+  if (from_consecutive == 0) span.pattern = Span::Pattern::consecutive;
+  return true;
+}
+
+void save_pages(const Span& span) {
+  std::uint64_t saved = ~std::uint64_t{0};
+  for (const std::uint64_t offset : span.offsets) {
+    if (offset >> Shadow::page_bits == saved) continue;
+    span.region->shadow->save(offset);
+    saved = offset >> Shadow::page_bits;
+  }
+}
+
+}  // namespace
+
+Address generic_address(Space space, Address address) {
+  if (space == Space::shared) return shared_window + static_cast<std::uint32_t>(address);
+  if (space == Space::local) return local_window + static_cast<std::uint32_t>(address);
+  return address;
+}
+
+Access::Access(Warp& warp, const AddressOperand& operand, const Site& own_site, unsigned own_size,
+               LaneMask own_lanes)
+    : Access(own_site, operand.space, own_size, own_lanes) {
+  Frame& frame = warp.frame();
+  warp.require_set(frame, operand.base, lanes, "becomes an address");
+  const Address window = generic_address(space, 0);
+  const Address kept_bits = window != 0 ? 0xFFFF'FFFF : ~Address{0};
+  const Address offset = operand.offset;
+  const auto add_offset = [&](const auto* __restrict bases, Address* __restrict sums) {
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      sums[lane] = ((bases[lane] + offset) & kept_bits) | window;
+    }
+  };
+  if (operand.base.wide()) {
+    add_offset(frame.row<std::uint64_t>(operand.base), addresses.data());
+  } else {
+    add_offset(frame.row<std::uint32_t>(operand.base), addresses.data());
+  }
+}
+
+void locate(Warp& warp, const Access& access, LaneMask lanes, Span& span) {
+  const unsigned first = first_lane(lanes);
+  span.region = region_at(warp, access.space, access.addresses[first]);
+  if (!span.region) stop_outside_any_array(warp, access, first);
+  Region& region = *span.region;
+  span.site = &access.site;
+  span.size = access.size;
+  span.lanes = lanes;
+  if (!find_offsets(access, span)) keep_lanes_inside(warp, access, span);
+  if (region.space == Space::local) {
+    const std::uint64_t stride = static_cast<LocalArea&>(region).lane_stride;  // NOLINT(*-downcast)
+    for (unsigned lane = 0; lane < warp_size; ++lane) span.offsets[lane] += lane * stride;
+    span.pattern = Span::Pattern::scattered;
+  } else if (region.space != Space::shared) {
+    if (access.site.writes && region.space == Space::constant) {
+      warp.stop(Ending::invalid_address, first, "writes", region.name + " cannot be written");
+    }
+    warp.grid.use(region, access.site.writes);
+    if (access.site.writes) save_pages(span);
+  }
+}
+
+}  // namespace gridrun::ptx
