@@ -1,8 +1,7 @@
-#pragma once
-
 // The kernels' arithmetic: integers wrap, bools stop at 1, floats round to nearest even, and a NaN
 // is stored as the positive quiet NaN. The CPU references in src/ops/ state the same rules on their
 // own.
+#pragma once
 
 #include <cmath>
 #include <cstdint>

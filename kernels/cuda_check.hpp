@@ -1,3 +1,4 @@
+// Turns a CUDA error into a failure of the case, or of the machine.
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -1,3 +1,4 @@
+// add, add_scalar and square: their arguments, their functors and the tuned kernel's launcher.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,5 @@
-#pragma once
-
 // Kernels that serve timing and soaking, not an operation.
+#pragma once
 
 #include <cstdint>
 

@@ -1,3 +1,4 @@
+// The one function through which gridrun's own kernels are launched.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -1,3 +1,4 @@
+// The 16 bytes of elements that one thread moves with a single instruction.
 #pragma once
 
 namespace gridrun {

@@ -1,7 +1,6 @@
-#pragma once
-
 // The kernels for a launch shape that the user gives. They are right under any geometry, and the
 // CPU device runs the same bodies, one call for each thread.
+#pragma once
 
 #include <cstdint>
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // What matmul's c holds for each type of input, unless it is asked for the f32 sums.
+#pragma once
 
 #include <cstdint>
 #include <type_traits>

@@ -1,3 +1,4 @@
+// The stream that a launcher is given, in a form that code without CUDA can hold.
 #pragma once
 
 struct CUstream_st;

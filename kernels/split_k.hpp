@@ -1,8 +1,7 @@
-#pragma once
-
 // How `split_k` divides matmul's k, for the kernels and for the CPU alike. Each range is summed
 // apart, from +0, as a whole k would be. The ranges' sums (f32, f64 or wrapping integers, never
 // rounded to 16 bits) are then added in rising order, and the total is stored as any sum is.
+#pragma once
 
 #include <algorithm>
 #include <cstdint>

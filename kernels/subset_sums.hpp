@@ -1,3 +1,4 @@
+// subset_sums: its arguments and the tuned kernel's launcher.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// A source that rounds another's elements to a float dtype.
 #pragma once
 
 #include "array/source.hpp"

@@ -1,3 +1,4 @@
+// The hashes that records use to name arrays and files.
 #pragma once
 
 #include <memory>

@@ -1,3 +1,4 @@
+// Arrays that a job gives as an expression over their indices.
 #pragma once
 
 #include <functional>

@@ -1,3 +1,4 @@
+// Constant and seeded arrays, whose bits are the same on every machine.
 #pragma once
 
 #include <string_view>

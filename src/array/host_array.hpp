@@ -1,3 +1,4 @@
+// Arrays that are held whole in host memory.
 #pragma once
 
 #include <cstdint>

@@ -1,7 +1,6 @@
-#pragma once
-
 // The Box-Muller transform from basic IEEE operations, so that it has the same bits everywhere.
 // docs/job-files.md defines it step by step; any change here changes users' seeded inputs.
+#pragma once
 
 #include <array>
 #include <bit>

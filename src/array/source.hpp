@@ -1,3 +1,4 @@
+// The interface through which every array's elements are read.
 #pragma once
 
 #include <cstdint>

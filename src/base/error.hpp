@@ -1,3 +1,4 @@
+// The three kinds of error, each with its own outcome, and the reasons for which a case fails.
 #pragma once
 
 #include <cstdint>
@@ -30,9 +31,11 @@ enum class Reason : std::uint8_t {
   launch,
   compile,
   memory,
+  unknown,  // in a record by a later gridrun; keep it last
 };
 
 std::string_view name_of(Reason reason);
+Reason parse_reason(std::string_view name);
 
 // Fails one case; the run goes on.
 class CaseFailure : public std::runtime_error {

@@ -1,3 +1,4 @@
+// Reading files, and writing them so that a crash leaves none half written.
 #pragma once
 
 #include <cstdint>

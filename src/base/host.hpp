@@ -1,3 +1,4 @@
+// Facts about this machine: its name, cores, memory and disks.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,6 @@
+// Marks code that both the GPU and the CPU device run.
 #pragma once
 
-// Marks code that both the GPU and the CPU device run.
 #ifdef __CUDACC__
 #define GRIDRUN_HOST_DEVICE __host__ __device__
 #else

@@ -1,3 +1,4 @@
+// The JSON type, and its reading and printing for text that may be damaged.
 #pragma once
 
 #include <nlohmann/json.hpp>

@@ -1,3 +1,4 @@
+// The grid and block of a launch, for host and device code.
 #pragma once
 
 #include <cstdint>

@@ -70,7 +70,7 @@ void parallel_for(std::uint64_t count,
   if (failure) std::rethrow_exception(failure);
 }
 
-void Turnstile::pass(std::uint64_t index, const std::function<void()>& action) {
+void OrderedSection::pass(std::uint64_t index, const std::function<void()>& action) {
   // The next in line stays awake for a while: waking it would take as long as hashing a chunk.
   const Stopwatch waited;
   for (std::uint64_t next = next_; next != index; next = next_) {
@@ -82,7 +82,7 @@ void Turnstile::pass(std::uint64_t index, const std::function<void()>& action) {
   next_.notify_all();
 }
 
-void Turnstile::abandon() {
+void OrderedSection::abandon() {
   next_ |= abandoned;
   next_.notify_all();
 }

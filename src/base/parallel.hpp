@@ -1,3 +1,4 @@
+// Loops over all the cores that this process may use.
 #pragma once
 
 #include <atomic>
@@ -20,7 +21,7 @@ void parallel_for(std::uint64_t count,
                   const std::function<void(std::uint64_t index, unsigned thread)>& task);
 
 // Lets the tasks of a parallel_for pass one point in order, for a digest or a file.
-class Turnstile {
+class OrderedSection {
  public:
   // Waits until every earlier index has passed, then runs `action`.
   void pass(std::uint64_t index, const std::function<void()>& action);

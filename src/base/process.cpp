@@ -20,7 +20,7 @@
 namespace gridrun {
 namespace {
 
-bool tethering_enabled = false;
+bool has_watcher_command = false;
 
 std::vector<char*> c_strings(std::vector<std::string>& texts) {
   std::vector<char*> pointers;
@@ -105,7 +105,7 @@ Captured capture(Command command) {
   return {status, content_of(output), content_of(errors)};
 }
 
-std::string describe_status(int status) {
+std::string format_exit_status(int status) {
   if (status >= 0) return fmt::format("exit code {}", status);
   return fmt::format("signal {} ({})", -status, strsignal(-status));
 }
@@ -138,17 +138,17 @@ void die_with_parent(int parent, int signal) {
   if (getppid() != parent) _exit(1);
 }
 
-Command tethered(Command command) {
-  if (tethering_enabled) {
+Command killed_with_parent(Command command) {
+  if (has_watcher_command) {
     command.arguments.insert(command.arguments.begin(),
-                             {own_image(), "tether", std::to_string(getpid())});
+                             {own_image(), "with-parent", std::to_string(getpid())});
   }
   return command;
 }
 
-void enable_tethering() { tethering_enabled = true; }
+void enable_killing_with_parent() { has_watcher_command = true; }
 
-void run_tether(std::vector<std::string> arguments) {
+void run_until_parent_dies(std::vector<std::string> arguments) {
   // A signal of its own, so that a scheduler's TERM to every process is the parent's to act on.
   std::signal(SIGHUP, [](int) { ::kill(-getpid(), SIGKILL); });
   ignore_stop_signals();

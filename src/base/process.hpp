@@ -1,3 +1,4 @@
+// Child processes, started without a shell and never left behind.
 #pragma once
 
 #include <optional>
@@ -48,7 +49,7 @@ struct Captured {
 Captured capture(Command command);
 
 // "exit code 3", "signal 9 (Killed)"
-std::string describe_status(int status);
+std::string format_exit_status(int status);
 
 std::optional<Path> find_program(std::string_view name);
 // The running program, for people and scripts to call.
@@ -62,10 +63,10 @@ std::vector<std::string> current_environment();
 void die_with_parent(int parent, int signal);
 
 // Makes `command` and all its descendants die with this process, even after kill -9, by running
-// it under `gridrun tether`. Only the gridrun program can do so; elsewhere nothing changes.
-Command tethered(Command command);
-void enable_tethering();
-// The body of `gridrun tether PARENT COMMAND...`.
-[[noreturn]] void run_tether(std::vector<std::string> arguments);
+// it under `gridrun with-parent`. Only the gridrun program can do so; elsewhere nothing changes.
+Command killed_with_parent(Command command);
+void enable_killing_with_parent();
+// The body of `gridrun with-parent PARENT COMMAND...`.
+[[noreturn]] void run_until_parent_dies(std::vector<std::string> arguments);
 
 }  // namespace gridrun

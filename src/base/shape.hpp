@@ -1,3 +1,4 @@
+// The shapes of arrays, and sums of sizes that cannot wrap.
 #pragma once
 
 #include <cstdint>

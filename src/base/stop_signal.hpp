@@ -1,3 +1,4 @@
+// Turns the signals that would end the process into a request to stop.
 #pragma once
 
 namespace gridrun {

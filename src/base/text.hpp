@@ -1,5 +1,7 @@
+// Small helpers for text, and the wording that messages share.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -7,6 +9,13 @@
 #include <vector>
 
 namespace gridrun {
+
+using Words = std::span<const std::string_view>;
+
+template <class... Texts>
+constexpr std::array<std::string_view, sizeof...(Texts)> words(Texts... texts) {
+  return {texts...};
+}
 
 // ASCII only, whatever the locale.
 std::string to_lower(std::string_view text);

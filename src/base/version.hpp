@@ -1,3 +1,4 @@
+// This build's version and commit.
 #pragma once
 
 namespace gridrun {

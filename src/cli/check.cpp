@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/running.hpp"
+#include "execute/footprint.hpp"
 #include "report/table.hpp"
 
 namespace gridrun {
@@ -18,13 +19,13 @@ int check_job_file(const Invocation& invocation) {
   // Text, not a tree of a million objects.
   std::string json_cases;
   Footprint most;
-  const Survey survey =
-      survey_visibly(plan, plan.file().device, [&](std::size_t index, const Case& spec) {
+  const Preflight preflight =
+      preflight_with_notes(plan, plan.file().device, [&](std::size_t index, const Case& spec) {
         const Footprint needs = footprint_of(spec);
         most = {std::max(most.device_bytes, needs.device_bytes),
                 std::max(most.host_bytes, needs.host_bytes)};
         if (!invocation.wants_json()) {
-          table.add({plan.id(index), spec.op, std::string(name_of(spec.dtype)),
+          table.add({plan.id(index), spec.program.name, std::string(name_of(spec.dtype)),
                      format_shape(listed_shape(spec)), format_bytes(needs.device_bytes),
                      format_bytes(needs.host_bytes), format_bytes(needs.disk_bytes)});
           return;
@@ -33,18 +34,18 @@ int check_job_file(const Invocation& invocation) {
             std::back_inserter(json_cases),
             R"({}    {{"case":{},"job":{},"sweep":{},"op":{},"dtype":"{}","shape":{},"device_bytes":{},"host_bytes":{},"disk_bytes":{}}})",
             json_cases.empty() ? "\n" : ",\n", to_text(plan.id(index)),
-            to_text(plan.job(index).name), to_text(plan.sweep_values(index)), to_text(spec.op),
-            name_of(spec.dtype), format_shape(listed_shape(spec)), needs.device_bytes,
-            needs.host_bytes, needs.disk_bytes);
+            to_text(plan.job(index).name), to_text(plan.name(index).sweep),
+            to_text(spec.program.name), name_of(spec.dtype), format_shape(listed_shape(spec)),
+            needs.device_bytes, needs.host_bytes, needs.disk_bytes);
       });
-  require_compiled(survey);
+  require_compiled(preflight);
 
   if (invocation.wants_json()) {
     print(
         fmt::format("{{\n  \"name\": {},\n  \"count\": {},\n  \"device_bytes\": {},\n  "
                     "\"host_bytes\": {},\n  \"disk_bytes\": {},\n  \"cases\": [",
                     to_text(plan.file().name), plan.size(), most.device_bytes, most.host_bytes,
-                    survey.disk_bytes));
+                    preflight.disk_bytes));
     print(json_cases);
     print("\n  ]\n}\n");
   } else {
@@ -52,7 +53,7 @@ int check_job_file(const Invocation& invocation) {
     print(fmt::format(
         "\n{}: at most {} of device memory and {} of host memory at a time, and {} of disk\n",
         counted(plan.size(), "valid case"), format_bytes(most.device_bytes),
-        format_bytes(most.host_bytes), format_bytes(survey.disk_bytes)));
+        format_bytes(most.host_bytes), format_bytes(preflight.disk_bytes)));
   }
   return exit_ok;
 }

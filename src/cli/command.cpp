@@ -30,7 +30,7 @@ std::string usage_of(const Subcommand& subcommand) {
       subcommand.after_dashes.empty() ? "" : fmt::format(" [-- {}]", subcommand.after_dashes));
 }
 
-[[noreturn]] void refuse_usage(const Subcommand& subcommand, const std::string& problem) {
+[[noreturn]] void throw_usage_error(const Subcommand& subcommand, const std::string& problem) {
   throw BadInput(fmt::format("{}\nusage: {}\n'gridrun {} --help' lists the options", problem,
                              usage_of(subcommand), subcommand.name));
 }
@@ -45,17 +45,17 @@ void check_option_words(const Subcommand& subcommand, std::span<const Option> op
     const std::string name = words[i].substr(0, words[i].find('='));
     const auto known = std::ranges::find(spellings, name);
     if (known == spellings.end()) {
-      refuse_usage(subcommand,
-                   fmt::format("unknown option '{}'{}", shortened(name, 60),
-                               spelling_hint(name, std::vector<std::string_view>(
-                                                       spellings.begin(), spellings.end()))));
+      throw_usage_error(subcommand,
+                        fmt::format("unknown option '{}'{}", shortened(name, 60),
+                                    spelling_hint(name, std::vector<std::string_view>(
+                                                            spellings.begin(), spellings.end()))));
     }
     const std::string_view value = options[known - spellings.begin()].value;
-    if (value.empty() && name != words[i]) refuse_usage(subcommand, name + " takes no value");
+    if (value.empty() && name != words[i]) throw_usage_error(subcommand, name + " takes no value");
     if (value.empty() || name != words[i]) continue;
     ++i;
     if (i == words.size() || std::ranges::count(spellings, words[i]) > 0) {
-      refuse_usage(subcommand, fmt::format("{} needs a {}", name, value));
+      throw_usage_error(subcommand, fmt::format("{} needs a {}", name, value));
     }
   }
 }
@@ -64,15 +64,26 @@ void check_operand_count(const Subcommand& subcommand, const std::vector<std::st
   const std::size_t wanted =
       subcommand.operands.empty() ? 0 : split(subcommand.operands, ' ').size();
   if (given.size() < wanted) {
-    refuse_usage(subcommand, fmt::format("{} needs {}", subcommand.name, subcommand.operands));
+    throw_usage_error(subcommand, fmt::format("{} needs {}", subcommand.name, subcommand.operands));
   }
   if (given.size() > wanted && !subcommand.operands.ends_with("...")) {
-    refuse_usage(subcommand,
-                 fmt::format("unexpected argument '{}'", shortened(given[wanted], 100)));
+    throw_usage_error(subcommand,
+                      fmt::format("unexpected argument '{}'", shortened(given[wanted], 100)));
   }
 }
 
 }  // namespace
+
+ExitCode exit_code_of(RunVerdict verdict) {
+  switch (verdict) {
+    case RunVerdict::passed: break;
+    case RunVerdict::slower: return exit_slower;
+    case RunVerdict::failed: return exit_case_failed;
+    case RunVerdict::incomplete: return exit_machine_failed;
+    case RunVerdict::running: return exit_still_running;
+  }
+  return exit_ok;
+}
 
 std::vector<std::string> Invocation::values(std::string_view name) const {
   const auto found = options.find(name);
@@ -113,7 +124,7 @@ Invocation parse_invocation(const Subcommand& subcommand,
   }
   for (const Option& option : options) {
     if (!option.repeatable && !option.value.empty() && invocation.values(option.name).size() > 1) {
-      refuse_usage(subcommand, fmt::format("--{} is given more than once", option.name));
+      throw_usage_error(subcommand, fmt::format("--{} is given more than once", option.name));
     }
   }
   if (!invocation.has("help")) check_operand_count(subcommand, invocation.operands);
@@ -132,6 +143,19 @@ std::string format_help(const Subcommand& subcommand) {
 void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
 void print_json(const Json& document) { print(to_text(document, 2) + "\n"); }
+
+void print_json_with_list(const Json& document, std::string_view key,
+                          const std::function<void(const PrintItem&)>& for_each_item) {
+  std::string head = to_text(document, 2);
+  head.resize(head.rfind('\n'));
+  print(fmt::format("{},\n  \"{}\": [", head, key));
+  const char* separator = "\n    ";
+  for_each_item([&](std::string_view item) {
+    print(std::exchange(separator, ",\n    "));
+    print(item);
+  });
+  print("\n  ]\n}\n");
+}
 
 void print_problem(std::string_view text) {
   std::fflush(stdout);

@@ -1,3 +1,4 @@
+// What every command shares: its options, its exit codes and its output.
 #pragma once
 
 #include <map>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "record/run_verdict.hpp"
 
 namespace gridrun {
 
@@ -20,6 +22,8 @@ enum ExitCode : std::uint8_t {
   exit_slower = 4,
   exit_still_running = 5,
 };
+
+ExitCode exit_code_of(RunVerdict verdict);
 
 struct Option {
   std::string_view name;
@@ -60,6 +64,11 @@ std::string format_help(const Subcommand& subcommand);
 // To standard output.
 void print(std::string_view text);
 void print_json(const Json& document);
+// Prints `document` with one more field, a list whose items `for_each_item` gives as text, one by
+// one, since there may be a million.
+using PrintItem = std::function<void(std::string_view)>;
+void print_json_with_list(const Json& document, std::string_view key,
+                          const std::function<void(const PrintItem&)>& for_each_item);
 // To standard error, as "gridrun: ...".
 void print_problem(std::string_view text);
 
@@ -76,5 +85,6 @@ Subcommand compare_command();
 Subcommand report_command();
 Subcommand devices_command();
 Subcommand ops_command();
+Subcommand keys_command();
 
 }  // namespace gridrun

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "report/comparison.hpp"
 #include "report/speed.hpp"
+#include "run/frozen_plan.hpp"
 
 namespace gridrun {
 namespace {
@@ -8,17 +9,19 @@ namespace {
 int compare_runs(const Invocation& invocation) {
   std::optional<double> limit;
   if (const auto slower = invocation.value("slower")) limit = parse_slower_limit(*slower);
-  const RunRecord baseline(open_run_folder(invocation.operands[0]));
-  const RunRecord run(open_run_folder(invocation.operands[1]));
+  const RunRecord baseline = open_record(open_run_folder(invocation.operands[0]));
+  const RunRecord run = open_record(open_run_folder(invocation.operands[1]));
   const Comparison comparison(baseline, run, limit);
 
-  int exit_code = exit_ok;
-  if (comparison.grade() == Grade::slower) exit_code = exit_slower;
-  if (comparison.grade() == Grade::failed) exit_code = exit_case_failed;
+  const int exit_code = exit_code_of(comparison.verdict());
   if (invocation.wants_json()) {
     Json document = comparison.json();
     document["exit_code"] = exit_code;
-    print_json(document);
+    print_json_with_list(document, "changes", [&](const PrintItem& print_item) {
+      for (const Difference& difference : comparison.differences()) {
+        print_item(to_text(comparison.json_of(difference)));
+      }
+    });
   } else {
     print(comparison.text());
   }

@@ -3,17 +3,17 @@
 #include "base/host.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "case/geometry.hpp"
 #include "cli/command.hpp"
-#include "device/device.hpp"
-#include "device/geometry.hpp"
+#include "device/devices.hpp"
 
 namespace gridrun {
 namespace {
 
 Json gpu_json(const DeviceInfo& gpu) {
-  return {{"index", gpu.index},
-          {"name", gpu.name},
-          {"uuid", gpu.uuid},
+  return {{"index", gpu.identity.index.value_or(0)},
+          {"name", gpu.identity.name},
+          {"uuid", gpu.identity.uuid},
           {"architecture", gpu.architecture},
           {"multiprocessors", gpu.multiprocessors},
           {"memory_bytes", gpu.memory_bytes},
@@ -30,9 +30,10 @@ std::string gpu_text(const DeviceInfo& gpu) {
       "       sm_{}, {} multiprocessors, {} of memory, {} of L2\n"
       "       block: up to {} threads within {}, and {} bytes of shared memory\n"
       "       grid: up to {}\n",
-      gpu.index, gpu.name, gpu.uuid, gpu.architecture, gpu.multiprocessors,
-      format_bytes(gpu.memory_bytes), format_bytes(gpu.l2_bytes), gpu.max_block_threads,
-      format_dim3(gpu.max_block), gpu.max_shared_bytes, format_dim3(gpu.max_grid));
+      gpu.identity.index.value_or(0), gpu.identity.name, gpu.identity.uuid, gpu.architecture,
+      gpu.multiprocessors, format_bytes(gpu.memory_bytes), format_bytes(gpu.l2_bytes),
+      gpu.max_block_threads, format_dim3(gpu.max_block), gpu.max_shared_bytes,
+      format_dim3(gpu.max_grid));
 }
 
 int list_devices(const Invocation& invocation) {

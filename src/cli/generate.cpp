@@ -1,18 +1,18 @@
 #include <fmt/format.h>
 
 #include "cli/running.hpp"
+#include "execute/array_sink.hpp"
 #include "report/table.hpp"
-#include "run/array_sink.hpp"
-#include "run/survey.hpp"
+#include "run/preflight.hpp"
 
 namespace gridrun {
 namespace {
 
 // Under its `save` name, if it has one.
 std::string generated_name(const Case& spec, std::size_t input) {
-  if (!spec.files[input].save.empty()) return spec.files[input].save;
+  if (!spec.buffers[input].input_file.empty()) return spec.buffers[input].input_file;
   std::string name = spec.buffers[input].name + ".npy";
-  while (std::ranges::count(spec.files, name, &BufferFiles::save) > 0) name.insert(0, "_");
+  while (std::ranges::count(spec.buffers, name, &Buffer::input_file) > 0) name.insert(0, "_");
   return name;
 }
 
@@ -44,7 +44,7 @@ int generate_inputs(const Invocation& invocation) {
                        {"dtype", name_of(input.dtype)},
                        {"shape", input.shape},
                        {"digest", written.digest},
-                       {"file", written.file.native()}});
+                       {"file", written.file}});
     }
   }
   invocation.wants_json() ? print_json({{"folder", out->native()}, {"files", files}})

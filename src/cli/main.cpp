@@ -20,7 +20,7 @@ std::vector<Subcommand> subcommands() {
       run_command(),       resume_command(),  check_command(),  generate_command(),
       reproduce_command(), submit_command(),  work_command(),   status_command(),
       cancel_command(),    compare_command(), report_command(), devices_command(),
-      ops_command(),
+      ops_command(),       keys_command(),
   };
 }
 
@@ -43,8 +43,8 @@ bool run_internal(const std::vector<std::string>& arguments) {
   if (name == "worker" && arguments.size() == 4) {
     run_worker(std::stoi(arguments[2]), access_for(parse_device_choice(arguments[3])));
   }
-  if (name == "tether" && arguments.size() > 3) {
-    run_tether({arguments.begin() + 2, arguments.end()});
+  if (name == "with-parent" && arguments.size() > 3) {
+    run_until_parent_dies({arguments.begin() + 2, arguments.end()});
   }
   if (name != "launch-once" || arguments.size() != 5) return false;
   launch_once(arguments[2], std::stoul(arguments[3]), std::stoi(arguments[4]));
@@ -125,6 +125,6 @@ int main(int argc, char** argv) {
   for (int stream = 0; stream < 3; ++stream) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
-  gridrun::enable_tethering();
+  gridrun::enable_killing_with_parent();
   return gridrun::run_program({argv, argv + argc});
 }

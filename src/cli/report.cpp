@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "report/speed.hpp"
+#include "run/frozen_plan.hpp"
 
 namespace gridrun {
 namespace {
@@ -71,8 +72,8 @@ int write_reports(const Invocation& invocation) {
 
   std::vector<RunFolder> folders;
   std::ranges::transform(invocation.operands, std::back_inserter(folders), open_run_folder);
-  Report report(std::move(folders));
-  if (baseline) report.compare_with(RunRecord(open_run_folder(*baseline)), limit);
+  Report report(std::move(folders), open_record);
+  if (baseline) report.compare_with(open_record(open_run_folder(*baseline)), limit);
 
   const bool lists_files =
       !invocation.wants_json() && std::ranges::count(files, "-", &ReportFile::name) == 0;
@@ -90,7 +91,7 @@ int write_reports(const Invocation& invocation) {
   }
   if (invocation.wants_json()) {
     print_json({{"run", report.newest().folder().path.native()},
-                {"verdict", report.verdict()},
+                {"verdict", name_of(report.verdict())},
                 {"files", written},
                 {"exit_code", exit_ok}});
   }

@@ -7,25 +7,27 @@ namespace gridrun {
 namespace {
 
 int reproduce_run(const Invocation& invocation) {
-  const RunRecord original(open_run_folder(invocation.operands[0]));
-  const Manifest& earlier = original.folder().manifest;
+  const RunFolder folder = open_run_folder(invocation.operands[0]);
+  const Manifest& earlier = folder.manifest;
   const Path inputs = invocation.value("inputs").value_or("");
   if (invocation.has("inputs") && !std::filesystem::is_directory(inputs)) {
     throw BadInput(fmt::format("--inputs: there is no folder '{}'", inputs.native()));
   }
-  original.folder().check_frozen_files();
-  Plan plan = original.folder().load_plan();
+  folder.check_frozen_files();
+  const RunRecord original = open_record(folder);
+  Plan plan = std::move(*load_plan(folder));
   plan.select(invocation.values("only"));
   plan.inputs().check_pins(inputs);
 
   Manifest manifest = manifest_from(invocation, earlier.device);
+  manifest.rules = earlier.rules;
   manifest.bundle = earlier.bundle;
   manifest.sanitize = earlier.sanitize && manifest.device.kind != DeviceChoice::Kind::cpu;
-  const auto [rerun, outcome] = start_run(invocation, plan, manifest);
+  const auto [rerun, outcome] = start_run(invocation, std::move(plan), manifest);
 
   int exit_code = exit_code_of(rerun, outcome);
   if (outcome.signal != 0) return print_run(invocation, rerun, exit_code);
-  const Json reproduction = judge_reproduction(original, rerun);
+  const Json reproduction = check_reproduction(original, rerun);
   if (exit_code == exit_ok && reproduction["reproduced"] == false) exit_code = exit_case_failed;
   print_run(invocation, rerun, exit_code, reproduction);
   if (!invocation.wants_json()) print("\n" + format_reproduction(reproduction));

@@ -5,8 +5,8 @@ namespace {
 
 int run_job_file(const Invocation& invocation) {
   Plan plan = plan_from(invocation);
-  const auto [record, outcome] =
-      start_run(invocation, plan, manifest_from(invocation, plan.file().device));
+  const Manifest manifest = manifest_from(invocation, plan.file().device);
+  const auto [record, outcome] = start_run(invocation, std::move(plan), manifest);
   return print_run(invocation, record, exit_code_of(record, outcome));
 }
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "record/freeze.hpp"
 #include "report/summary.hpp"
+#include "run/freeze.hpp"
 #include "run/sanitizer.hpp"
 
 namespace gridrun {
@@ -63,15 +63,15 @@ Plan plan_from(const Invocation& invocation) {
   return plan;
 }
 
-Survey survey_visibly(Plan& plan, const DeviceChoice& device, const Plan::Visitor& visit) {
-  Survey survey = survey_cases(plan, plan.all_indices(), device, visit);
-  for (const std::string& note : survey.file_notes) print_problem(printable(note));
-  return survey;
+Preflight preflight_with_notes(Plan& plan, const DeviceChoice& device, const Plan::Visitor& visit) {
+  Preflight preflight = run_preflight(plan, plan.all_indices(), device, visit);
+  for (const std::string& note : preflight.file_notes) print_problem(printable(note));
+  return preflight;
 }
 
-void require_compiled(const Survey& survey) {
-  if (survey.compile_errors.empty()) return;
-  throw BadInput(fmt::to_string(fmt::join(survey.compile_errors, "\n")));
+void require_compiled(const Preflight& preflight) {
+  if (preflight.compile_errors.empty()) return;
+  throw BadInput(fmt::to_string(fmt::join(preflight.compile_errors, "\n")));
 }
 
 Manifest manifest_from(const Invocation& invocation, const DeviceChoice& device) {
@@ -93,13 +93,12 @@ std::optional<Path> out_folder(const Invocation& invocation) {
   return out;
 }
 
-AttemptOutcome run_attempt_visibly(RunRecord& record, Plan& plan, AttemptOptions options) {
+AttemptOutcome run_attempt_with_progress(RunRecord& record, Plan& plan, AttemptOptions options) {
   ProgressLine line;
   options.on_progress = [&](const Progress& progress) { line.draw(progress); };
-  options.on_failure = [&](const Result& result) {
+  options.on_failure = [&](const CaseResult& result) {
     line.erase();
-    print_problem(fmt::format("{} failed: {}", printable(plan.id(result.key.index)),
-                              text_at(result.json(), "/reason")));
+    print_problem(fmt::format("{} failed: {}", printable(result.name.id), result.reason()));
   };
   const AttemptOutcome outcome = run_attempt(record, plan, std::move(options));
   line.erase();
@@ -111,28 +110,31 @@ AttemptOutcome run_attempt_visibly(RunRecord& record, Plan& plan, AttemptOptions
   return outcome;
 }
 
-FinishedRun start_run(const Invocation& invocation, Plan& plan, const Manifest& manifest) {
+FinishedRun start_run(const Invocation& invocation, Plan chosen, const Manifest& manifest) {
+  const auto shared_plan = std::make_shared<Plan>(std::move(chosen));
+  Plan& plan = *shared_plan;
   const std::optional<Path> out = out_folder(invocation);
   // A GPU takes longer to start than most runs take to validate and freeze.
   AttemptOptions options{.command = invocation.command_line,
-                         .surveyed = true,
+                         .preflight_done = true,
                          .first_worker = std::make_unique<WorkerProcess>(manifest.device)};
-  const Survey survey = survey_visibly(plan, manifest.device);
+  const Preflight preflight = preflight_with_notes(plan, manifest.device);
   if (manifest.sanitize) sanitizer_path();
-  require_disk_space(out.value_or("runs"), survey.disk_bytes);
-  options.nvcc = survey.nvcc;
-  FinishedRun run{RunRecord(freeze_run(plan, survey.sources, manifest, out))};
-  run.outcome = run_attempt_visibly(run.record, plan, std::move(options));
+  require_disk_space(out.value_or("runs"), preflight.disk_bytes);
+  options.nvcc = preflight.nvcc;
+  FinishedRun run{RunRecord(freeze_run(plan, preflight.sources, manifest, out), shared_plan)};
+  run.outcome = run_attempt_with_progress(run.record, plan, std::move(options));
   return run;
 }
 
 int exit_code_of(const RunRecord& record, const AttemptOutcome& outcome) {
   if (outcome.signal != 0) return 128 + outcome.signal;
   if (!outcome.error.empty()) return exit_machine_failed;
+  // That a run has cases left outranks the failures among the others.
   const std::string state = record.state();
   if (state == "running") return exit_still_running;
   if (state != "finished" && state != "stopped") return exit_machine_failed;
-  return record.counts().failed > 0 ? exit_case_failed : exit_ok;
+  return exit_code_of(record.verdict());
 }
 
 int print_run(const Invocation& invocation, const RunRecord& record, int exit_code,
@@ -145,16 +147,9 @@ int print_run(const Invocation& invocation, const RunRecord& record, int exit_co
   document["folder"] = record.folder().path.native();
   document["exit_code"] = exit_code;
   document.update(extra);
-  // The results are streamed into the object, since there may be a million.
-  std::string head = to_text(document, 2);
-  head.resize(head.rfind('\n'));
-  print(head + ",\n  \"results\": [");
-  const char* separator = "\n    ";
-  record.for_each_result([&](const Result& result) {
-    print(std::exchange(separator, ",\n    "));
-    print(result.line);
+  print_json_with_list(document, "results", [&](const PrintItem& print_item) {
+    record.for_each_result([&](const ResultLine& result) { print_item(result.text); });
   });
-  print("\n  ]\n}\n");
   return exit_code;
 }
 

@@ -1,10 +1,10 @@
+// What the commands that start, finish or look at a run share.
 #pragma once
 
-// What the commands that start, finish or look at a run share.
-
 #include "cli/command.hpp"
+#include "run/frozen_plan.hpp"
+#include "run/preflight.hpp"
 #include "run/supervisor.hpp"
-#include "run/survey.hpp"
 
 namespace gridrun {
 
@@ -19,23 +19,24 @@ std::vector<Option> run_options();
 // The cases of the FILE operand, after --set and --only.
 Plan plan_from(const Invocation& invocation);
 // Surveys all the cases, and tells on standard error what their input files had besides numbers.
-Survey survey_visibly(Plan& plan, const DeviceChoice& device, const Plan::Visitor& visit = {});
+Preflight preflight_with_notes(Plan& plan, const DeviceChoice& device,
+                               const Plan::Visitor& visit = {});
 // Throws BadInput with nvcc's messages.
-void require_compiled(const Survey& survey);
+void require_compiled(const Preflight& preflight);
 // The options of `run`. `device` stands unless --device is given.
 Manifest manifest_from(const Invocation& invocation, const DeviceChoice& device);
 // --out, checked to be unused.
 std::optional<Path> out_folder(const Invocation& invocation);
 
 // With a progress line on a terminal, and failures named as they happen.
-AttemptOutcome run_attempt_visibly(RunRecord& record, Plan& plan, AttemptOptions options);
+AttemptOutcome run_attempt_with_progress(RunRecord& record, Plan& plan, AttemptOptions options);
 
 struct FinishedRun {
   RunRecord record;
   AttemptOutcome outcome;
 };
 // Validates, freezes and runs a new local run.
-FinishedRun start_run(const Invocation& invocation, Plan& plan, const Manifest& manifest);
+FinishedRun start_run(const Invocation& invocation, Plan chosen, const Manifest& manifest);
 
 // The exit code for a run as its record stands, after an attempt if there was one.
 int exit_code_of(const RunRecord& record, const AttemptOutcome& outcome = {});

@@ -6,8 +6,9 @@ namespace gridrun {
 namespace {
 
 int show_local_status(const Invocation& invocation, const RunFolder& folder) {
+  const std::shared_ptr<Plan> plan = load_plan(folder);
   for (double pause = 0.1;; pause = std::min(pause * 1.3, 5.0)) {
-    const RunRecord record(folder);
+    const RunRecord record(folder, plan);
     const int exit_code = exit_code_of(record);
     if (exit_code != exit_still_running || !invocation.has("wait")) {
       return print_run(invocation, record, exit_code);

@@ -5,7 +5,7 @@
 #include "cli/submitting.hpp"
 #include "cluster/deadline.hpp"
 #include "cluster/host_list.hpp"
-#include "record/freeze.hpp"
+#include "run/freeze.hpp"
 
 namespace gridrun {
 namespace {
@@ -34,7 +34,7 @@ void read_placement(const Invocation& invocation, Manifest& manifest) {
 SbatchOptions users_options(const Invocation& invocation, const JobFile& file) {
   SbatchOptions options(file.slurm);
   options.override_with(SbatchOptions::parse(invocation.passed_through));
-  options.refuse_reserved(invocation.has("nodes"));
+  options.require_none_reserved(invocation.has("nodes"));
   return options;
 }
 
@@ -53,7 +53,7 @@ std::string shell_line(std::vector<std::string> words) {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-int print_dry_run(const Invocation& invocation, const SubmittedRun& run, const Order& order,
+int print_dry_run(const Invocation& invocation, const SubmittedRun& run, const SubmitRequest& order,
                   const ClusterLimits& limits) {
   const RunFolder& folder = run.record().folder();
   run.record().write_summary();
@@ -84,30 +84,30 @@ int submit_job_file(const Invocation& invocation) {
   Plan plan = plan_from(invocation);
   Manifest manifest = manifest_from(invocation, plan.file().device);
   read_placement(invocation, manifest);
-  Order order{.options = users_options(invocation, plan.file())};
+  SubmitRequest order{.options = users_options(invocation, plan.file())};
   const std::optional<std::string> deadline = invocation.value("deadline");
   const unsigned deadline_seconds = deadline ? parse_deadline(*deadline) : 0;
   const std::optional<Path> out = out_folder(invocation);
 
-  Workload workload(plan.size(), manifest.device.kind != DeviceChoice::Kind::cpu);
-  const Survey survey =
-      survey_visibly(plan, manifest.device, std::bind_front(&Workload::add, &workload));
-  require_compiled(survey);
+  Workload workload(plan.size(), manifest.device);
+  const Preflight preflight =
+      preflight_with_notes(plan, manifest.device, std::bind_front(&Workload::add, &workload));
+  require_compiled(preflight);
   const std::size_t copies = std::max<std::size_t>(manifest.nodes.size(), 1);
-  require_disk_space(out.value_or("runs"), saturating_multiply(survey.disk_bytes, copies));
+  require_disk_space(out.value_or("runs"), saturating_multiply(preflight.disk_bytes, copies));
   const ClusterLimits limits = ask_cluster_limits(order.options.value("clusters"));
   require_known_nodes(manifest.nodes, limits);
 
   if (manifest.nodes.empty()) {
     manifest.shard_of_case = balance_shards(workload.seconds(), manifest.shards);
   }
-  manifest.cluster = ClusterRequest{random_token(), workload.needs(!survey.nvcc.empty()),
+  manifest.cluster = ClusterRequest{random_token(), workload.needs(!preflight.nvcc.empty()),
                                     order.options, deadline_seconds}
                          .json();
-  SubmittedRun run(freeze_run(plan, survey.sources, manifest, out));
+  SubmittedRun run(freeze_run(plan, preflight.sources, manifest, out));
   for (const ShardStatus& status : run.shards()) order.shards.push_back(status.shard);
   if (invocation.has("dry-run")) return print_dry_run(invocation, run, order, limits);
-  return submit_visibly(invocation, run, order, limits);
+  return submit_with_progress(invocation, run, order, limits);
 }
 
 }  // namespace

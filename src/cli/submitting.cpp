@@ -29,9 +29,9 @@ std::string folder_word(const SubmittedRun& run) {
 std::map<unsigned, std::set<std::string>> failing_gpus(const RunRecord& record) {
   std::map<unsigned, std::set<std::string>> gpus;
   if (record.counts().failed == 0) return gpus;
-  record.for_each_result([&](const Result& result) {
+  record.for_each_result([&](const ResultLine& result) {
     if (result.status != Status::failed) return;
-    const std::string uuid = text_at(result.json(), "/device/uuid");
+    const std::string uuid = result.decode().uuid();
     if (!uuid.empty()) gpus[result.key.shard].insert(uuid);
   });
   return gpus;
@@ -75,9 +75,9 @@ std::string format_live_run(const SubmittedRun& run) {
   const RunRecord& record = run.record();
   std::string text;
   std::size_t failures = 0;
-  record.for_each_result([&](const Result& result) {
+  record.for_each_result([&](const ResultLine& result) {
     if (result.status == Status::failed && ++failures <= most_early_failures) {
-      text += format_failure(record.folder(), result.json()) + "\n";
+      text += format_failure(record.folder(), result.decode()) + "\n";
     }
   });
   return text + fmt::format("{}\nrun: {} ({})\n", format_shard_progress(run),
@@ -188,8 +188,8 @@ int follow_run(const Invocation& invocation, SubmittedRun& run, const Json& extr
   return print_submitted_run(invocation, run, exit_code_of(run), extra);
 }
 
-int submit_visibly(const Invocation& invocation, SubmittedRun& run, const Order& order,
-                   const ClusterLimits& limits) {
+int submit_with_progress(const Invocation& invocation, SubmittedRun& run,
+                         const SubmitRequest& order, const ClusterLimits& limits) {
   const Receipt receipt = submit_order(run, order, limits);
   for (const std::string& warning : receipt.warnings) print_problem(warning);
   const bool is_whole = receipt.shards.size() == order.shards.size();

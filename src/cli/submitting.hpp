@@ -1,6 +1,5 @@
-#pragma once
-
 // What the commands share for runs on a cluster.
+#pragma once
 
 #include "cli/running.hpp"
 #include "cluster/submission.hpp"
@@ -18,7 +17,7 @@ int exit_code_of(const SubmittedRun& run);
 int follow_run(const Invocation& invocation, SubmittedRun& run, const Json& extra = Json::object());
 
 // Submits, says what came of it, and follows the run under --wait.
-int submit_visibly(const Invocation& invocation, SubmittedRun& run, const Order& order,
-                   const ClusterLimits& limits);
+int submit_with_progress(const Invocation& invocation, SubmittedRun& run,
+                         const SubmitRequest& order, const ClusterLimits& limits);
 
 }  // namespace gridrun

@@ -40,11 +40,11 @@ struct ShardOutcome {
 
 ShardOutcome attempt_shard(const RunFolder& folder, AttemptOptions options, TaskEnd& end) {
   folder.check_frozen_files();
-  Plan plan = folder.load_plan();
-  RunRecord record(folder);
-  if (folder.manifest.is_submitted()) record.overrule("running", "");
+  const std::shared_ptr<Plan> plan = load_plan(folder);
+  RunRecord record(folder, plan);
+  if (folder.manifest.is_submitted()) record.set_scheduler_state("running", "");
   const std::uint64_t progress_before = progress_mark(record, end.shard);
-  const AttemptOutcome outcome = run_attempt_visibly(record, plan, std::move(options));
+  const AttemptOutcome outcome = run_attempt_with_progress(record, *plan, std::move(options));
   end.signal = outcome.signal;
   end.made_progress = progress_mark(record, end.shard) > progress_before;
 
@@ -57,7 +57,7 @@ ShardOutcome attempt_shard(const RunFolder& folder, AttemptOptions options, Task
   return {counts, counts.failed > 0 ? exit_case_failed : exit_ok};
 }
 
-void conclude_visibly(const RunFolder& folder, const TaskEnd& end) {
+void conclude_and_log(const RunFolder& folder, const TaskEnd& end) {
   if (!folder.manifest.is_submitted()) return;
   if (const std::string note = conclude_task(folder, end); !note.empty()) print_problem(note);
 }
@@ -71,10 +71,10 @@ int work_on_shard(const Invocation& invocation, const RunFolder& folder, unsigne
   } catch (const std::exception& problem) {
     // Nobody reads a task's log unless the record says that something went wrong.
     Journal(folder, shard, {{"command", invocation.command_line}}).end("error", problem.what());
-    conclude_visibly(folder, end);
+    conclude_and_log(folder, end);
     throw;
   }
-  conclude_visibly(folder, end);
+  conclude_and_log(folder, end);
   const auto& [counts, exit_code] = outcome;
   if (invocation.wants_json()) {
     print_json({{"folder", folder.path.native()},

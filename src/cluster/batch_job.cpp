@@ -39,7 +39,7 @@ std::string log_pattern(const Path& folder, std::string_view name, std::string_v
 }
 
 // `label` is the first shard, "merge" or "deadline".
-BatchJob job_running(const RunFolder& run, const Order& order, const std::string& label,
+BatchJob job_running(const RunFolder& run, const SubmitRequest& order, const std::string& label,
                      std::string_view log_name, const std::string& work_options) {
   const Path folder = std::filesystem::canonical(run.path);
   const std::string stem = fmt::format("{}{}-{}", script_prefix(run.manifest), order.id, label);
@@ -83,7 +83,8 @@ void ask_for_resources(const Manifest& manifest, unsigned gpus, std::span<const 
   if (memory > 1) options.set({"mem", fmt::format("{}M", memory)});
 }
 
-std::vector<ClusterNode> nodes_in_partition(const ClusterLimits& limits, const Order& order) {
+std::vector<ClusterNode> nodes_in_partition(const ClusterLimits& limits,
+                                            const SubmitRequest& order) {
   const char* const inherited = std::getenv("SBATCH_PARTITION");
   std::string partitions = order.options.value("partition");
   if (partitions.empty() && inherited) partitions = inherited;
@@ -117,7 +118,8 @@ void place_on_node(const Manifest& manifest, const std::string& name, const Clus
                     {&*node, 1}, options);
 }
 
-BatchJob job_for_shards(const RunFolder& run, const Order& order, unsigned first, bool is_array) {
+BatchJob job_for_shards(const RunFolder& run, const SubmitRequest& order, unsigned first,
+                        bool is_array) {
   const std::string shard =
       is_array ? fmt::format("$(({} + SLURM_ARRAY_TASK_ID))", first) : std::to_string(first);
   std::string work =
@@ -130,7 +132,7 @@ BatchJob job_for_shards(const RunFolder& run, const Order& order, unsigned first
   return job;
 }
 
-BatchJob clerical_job(const RunFolder& run, const Order& order, const std::string& label,
+BatchJob clerical_job(const RunFolder& run, const SubmitRequest& order, const std::string& label,
                       const std::string& work_options) {
   // Who pays and where it may run, but not what the shards need.
   constexpr auto inherited =
@@ -159,7 +161,7 @@ void BatchJob::write_script() const {
   replace_file(script_file, script);
 }
 
-std::vector<BatchJob> shard_jobs(const RunFolder& run, const Order& order,
+std::vector<BatchJob> shard_jobs(const RunFolder& run, const SubmitRequest& order,
                                  const ClusterLimits& limits) {
   const Manifest& manifest = run.manifest;
   const bool is_array = manifest.nodes.empty() && limits.array_size > 0;
@@ -187,14 +189,15 @@ std::vector<BatchJob> shard_jobs(const RunFolder& run, const Order& order,
   return jobs;
 }
 
-BatchJob merge_job(const RunFolder& run, const Order& order, const std::set<std::string>& after) {
+BatchJob merge_job(const RunFolder& run, const SubmitRequest& order,
+                   const std::set<std::string>& after) {
   BatchJob job = clerical_job(run, order, "merge", "--merge");
   job.options.set({"dependency", fmt::format("afterany:{}", fmt::join(after, ":"))});
   return job;
 }
 
 // sbatch's own --deadline would also cut short the jobs that did start.
-BatchJob deadline_job(const RunFolder& run, const Order& order) {
+BatchJob deadline_job(const RunFolder& run, const SubmitRequest& order) {
   BatchJob job = clerical_job(run, order, "deadline", "--merge --submission " + order.id);
   job.options.set(
       {"begin", fmt::format("now+{}", ClusterRequest::of(run.manifest).deadline_seconds)});

@@ -1,7 +1,8 @@
+// The sbatch calls and scripts that a submitted run is made of.
 #pragma once
 
-#include "cluster/history.hpp"
 #include "cluster/slurm.hpp"
+#include "cluster/submissions.hpp"
 
 namespace gridrun {
 
@@ -19,7 +20,7 @@ struct BatchJob {
 };
 
 // What to submit.
-struct Order {
+struct SubmitRequest {
   std::vector<unsigned> shards;  // rising
   SbatchOptions options;         // the user's
   unsigned rerun_round = 0;      // if not 0, failures of earlier rounds run again
@@ -27,12 +28,13 @@ struct Order {
 };
 
 // One array, or several if the cluster's are too small. In a fleet run, a job for each node.
-std::vector<BatchJob> shard_jobs(const RunFolder& run, const Order& order,
+std::vector<BatchJob> shard_jobs(const RunFolder& run, const SubmitRequest& order,
                                  const ClusterLimits& limits);
 // Merges the journals once the jobs `after` have ended, also if they were killed or never started.
-BatchJob merge_job(const RunFolder& run, const Order& order, const std::set<std::string>& after);
+BatchJob merge_job(const RunFolder& run, const SubmitRequest& order,
+                   const std::set<std::string>& after);
 // Starts at the deadline, and cancels the order's tasks that have not.
-BatchJob deadline_job(const RunFolder& run, const Order& order);
+BatchJob deadline_job(const RunFolder& run, const SubmitRequest& order);
 
 // One of a run's jobs in the queue.
 struct RunJob {

@@ -13,12 +13,12 @@ constexpr std::uint64_t longest_deadline_seconds = std::uint64_t{365} * 86400;
 
 void cancel_overdue_tasks(SubmittedRun& run, const std::vector<RunJob>& jobs,
                           const std::string& overdue_submission) {
-  const History& history = run.history();
+  const Submissions& history = run.history();
   std::set<std::string> tasks;
   std::vector<Json> events;
   for (const RunJob& job : jobs) {
     if (!job.shard || job.entry.state != "PENDING") continue;
-    const ShardHistory& shard = history.shards[*job.shard];
+    const ShardSubmission& shard = history.shards[*job.shard];
     if (!shard.submission || shard.has_started) continue;
     const Submission& submission = history.submissions[*shard.submission];
     if (submission.id != overdue_submission &&

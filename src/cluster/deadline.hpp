@@ -1,3 +1,4 @@
+// --deadline: gives up on tasks that Slurm has not started in time.
 #pragma once
 
 #include "cluster/submitted_run.hpp"

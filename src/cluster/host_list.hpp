@@ -1,3 +1,4 @@
+// Lists of nodes and numbers in Slurm's short form.
 #pragma once
 
 #include <string>

@@ -130,7 +130,7 @@ std::vector<std::string> SbatchOptions::arguments() const {
   return all;
 }
 
-void SbatchOptions::refuse_reserved(bool is_fleet) const {
+void SbatchOptions::require_none_reserved(bool is_fleet) const {
   const auto refuse = [&](std::string_view name, std::string_view why) {
     if (has(name)) throw BadInput(fmt::format("sbatch's --{} cannot be used: {}", name, why));
   };

@@ -1,3 +1,4 @@
+// The options that a user gives for sbatch, and how they combine with gridrun's.
 #pragma once
 
 #include "job/job_file.hpp"
@@ -25,7 +26,7 @@ class SbatchOptions {
   [[nodiscard]] std::vector<std::string> arguments() const;
 
   // Throws BadInput for an option that would break how gridrun runs its jobs.
-  void refuse_reserved(bool is_fleet) const;
+  void require_none_reserved(bool is_fleet) const;
 
  private:
   std::vector<SlurmOption> options_;

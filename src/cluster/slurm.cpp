@@ -66,7 +66,7 @@ std::string call_slurm(std::vector<std::string> arguments) {
                                    .environment = client_environment(current_environment())});
   if (answer.status == 0) return answer.output;
   const std::string message = fmt::format("{} ended with {}:\n{}", client,
-                                          describe_status(answer.status), trim(answer.errors));
+                                          format_exit_status(answer.status), trim(answer.errors));
   constexpr auto silences =
       words("Unable to contact", "timed out", "Zero Bytes", "onnection", "configuration source");
   if (answer.status < 0 ||

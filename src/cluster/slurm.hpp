@@ -1,6 +1,5 @@
-#pragma once
-
 // Slurm, through its command-line clients. A client's failure is a MachineFailure in its own words.
+#pragma once
 
 #include <optional>
 #include <set>

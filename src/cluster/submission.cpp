@@ -18,7 +18,7 @@ constexpr double cancel_patience_seconds = 90;
 
 class Submitter {
  public:
-  Submitter(const RunFolder& run, Order order)
+  Submitter(const RunFolder& run, SubmitRequest order)
       : run_(run),
         order_(std::move(order)),
         journal_(run, std::nullopt),
@@ -100,7 +100,7 @@ class Submitter {
   }
 
   const RunFolder& run_;
-  Order order_;
+  SubmitRequest order_;
   Journal journal_;
   unsigned deadline_seconds_;
   Receipt receipt_;
@@ -123,7 +123,7 @@ bool runs_shards(const RunJob& job) { return job.shard.has_value(); }
 
 }  // namespace
 
-Receipt submit_order(SubmittedRun& run, Order order, const ClusterLimits& limits) {
+Receipt submit_order(SubmittedRun& run, SubmitRequest order, const ClusterLimits& limits) {
   const RunFolder folder = run.record().folder();
   const std::set<std::string> live = job_numbers(run, runs_shards);
   catch_stop_signals();
@@ -136,12 +136,12 @@ Receipt submit_order(SubmittedRun& run, Order order, const ClusterLimits& limits
   return receipt;
 }
 
-Order order_for_missing(SubmittedRun& run, bool rerun_failed) {
+SubmitRequest order_for_missing(SubmittedRun& run, bool rerun_failed) {
   if (run.record().state() != "finished") run.ask_slurm();
   // If one of them is being requeued after all, two copies do no harm.
   run.disregard_ending_jobs();
   const RunRecord& record = run.record();
-  Order order{.options = run.history().options};
+  SubmitRequest order{.options = run.history().options};
   for (const ShardStatus& status : run.shards()) {
     if (status.is_live()) continue;
     bool has_work = status.counts.not_run > 0;
@@ -151,7 +151,7 @@ Order order_for_missing(SubmittedRun& run, bool rerun_failed) {
     if (has_work) order.shards.push_back(status.shard);
   }
   if (rerun_failed) {
-    record.for_each_result([&](const Result& result) {
+    record.for_each_result([&](const ResultLine& result) {
       order.rerun_round = std::max(order.rerun_round, result.round + 1);
     });
   }

@@ -1,3 +1,4 @@
+// Hands a frozen run's shards to Slurm, and takes them back.
 #pragma once
 
 #include "cluster/submitted_run.hpp"
@@ -15,10 +16,10 @@ struct Receipt {
 
 // Queues the order's shards and the merge job, and journals each answer. One node's refusal does
 // not keep the others from being asked.
-Receipt submit_order(SubmittedRun& run, Order order, const ClusterLimits& limits);
+Receipt submit_order(SubmittedRun& run, SubmitRequest order, const ClusterLimits& limits);
 
 // The shards with cases left, or files that no longer match, and that nothing is running.
-Order order_for_missing(SubmittedRun& run, bool rerun_failed);
+SubmitRequest order_for_missing(SubmittedRun& run, bool rerun_failed);
 
 // Cancels all the run's jobs, waits for them to leave the queue, and returns their ids. Throws
 // MachineFailure.

@@ -11,6 +11,7 @@
 #include "base/stop_signal.hpp"
 #include "base/text.hpp"
 #include "cluster/host_list.hpp"
+#include "run/frozen_plan.hpp"
 
 namespace gridrun {
 namespace {
@@ -42,7 +43,7 @@ struct ShardEvidence {
   bool may_be_queued = false;  // for all that Slurm has said
 };
 
-void judge_shard(const ShardEvidence& evidence, bool is_awaited, ShardStatus& status) {
+void set_shard_state(const ShardEvidence& evidence, bool is_awaited, ShardStatus& status) {
   const bool has_work = status.counts.not_run > 0 || is_awaited;
   if (evidence.job) {
     status.job = evidence.job->id();
@@ -68,15 +69,18 @@ void judge_shard(const ShardEvidence& evidence, bool is_awaited, ShardStatus& st
 
 }  // namespace
 
-SubmittedRun::SubmittedRun(RunFolder folder) : folder_(std::move(folder)) { reload(); }
+SubmittedRun::SubmittedRun(RunFolder folder)
+    : folder_(std::move(folder)), cases_(load_plan(folder_)) {
+  reload();
+}
 
 bool SubmittedRun::reload() {
   std::map<Path, std::uint64_t> sizes = measure_journals(folder_);
   if (record_ && sizes == journal_sizes_) return false;
   journal_sizes_ = std::move(sizes);
   record_.reset();  // a record may be large
-  record_ = std::make_unique<RunRecord>(folder_);
-  const auto earlier = std::exchange(history_, std::make_unique<History>(*record_));
+  record_ = std::make_unique<RunRecord>(folder_, cases_);
+  const auto earlier = std::exchange(history_, std::make_unique<Submissions>(*record_));
   // What Slurm said cannot cover jobs that were submitted since.
   if (earlier && !history_->submissions.empty() &&
       (earlier->submissions.size() != history_->submissions.size() ||
@@ -148,19 +152,19 @@ void SubmittedRun::assess() {
   shards_.clear();
   for (unsigned shard = 0; shard < manifest.shards; ++shard) {
     if (counts[shard].total() == 0) continue;
-    const ShardHistory& past = history_->shards[shard];
+    const ShardSubmission& past = history_->shards[shard];
     ShardEvidence& known = evidence[shard];
     known.may_be_queued =
         !jobs_ || (past.submission && history_->submissions[*past.submission].is_under_way);
     ShardStatus status{shard, "", past.job, "", counts[shard], past.note};
     if (known.latest) status.node = known.latest->header["host"];
     if (!manifest.nodes.empty()) status.node = manifest.nodes[shard];
-    judge_shard(known, history_->awaits(shard), status);
+    set_shard_state(known, history_->awaits(shard), status);
     shards_.push_back(std::move(status));
   }
-  record_->overrule({}, {});
+  record_->set_scheduler_state({}, {});
   const std::string state = overall_state();
-  record_->overrule(state, is_live() || state == "pending" ? "" : missing_shards());
+  record_->set_scheduler_state(state, is_live() || state == "pending" ? "" : missing_shards());
 }
 
 std::string SubmittedRun::overall_state() const {

@@ -1,3 +1,4 @@
+// The state of a run on a cluster, from its journals and Slurm's queue.
 #pragma once
 
 #include <memory>
@@ -26,7 +27,7 @@ class SubmittedRun {
 
   // Its state() also knows "queued" and "cancelled".
   [[nodiscard]] const RunRecord& record() const { return *record_; }
-  [[nodiscard]] const History& history() const { return *history_; }
+  [[nodiscard]] const Submissions& history() const { return *history_; }
   // Without those that have no cases.
   [[nodiscard]] const std::vector<ShardStatus>& shards() const { return shards_; }
   [[nodiscard]] bool is_live() const;
@@ -54,9 +55,10 @@ class SubmittedRun {
   [[nodiscard]] std::string missing_shards() const;
 
   RunFolder folder_;
+  std::shared_ptr<const CaseList> cases_;
   std::map<Path, std::uint64_t> journal_sizes_;
   std::unique_ptr<RunRecord> record_;
-  std::unique_ptr<History> history_;
+  std::unique_ptr<Submissions> history_;
   std::optional<std::vector<RunJob>> jobs_;
   std::vector<ShardStatus> shards_;
 };

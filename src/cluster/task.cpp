@@ -88,7 +88,7 @@ std::uint64_t progress_mark(const RunRecord& record, unsigned shard) {
   std::uint64_t mark = 0;
   for (std::size_t index = 0; index < record.folder().manifest.cases; ++index) {
     for (unsigned slot = 0; slot < record.slots(shard); ++slot) {
-      const Result* const result = record.find({index, shard, slot});
+      const ResultHeading* const result = record.find({index, shard, slot});
       if (result && result->status != Status::not_run) mark += result->round + 1;
     }
   }

@@ -1,6 +1,5 @@
-#pragma once
-
 // A shard's side of a submitted run: what a task does once its attempt has ended.
+#pragma once
 
 #include "cluster/submitted_run.hpp"
 

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <queue>
 
+#include "execute/footprint.hpp"
+
 namespace gridrun {
 namespace {
 
@@ -21,22 +23,27 @@ constexpr std::uint64_t bytes_per_result = 4096;
 
 void Workload::add(std::size_t index, const Case& spec) {
   const Footprint footprint = footprint_of(spec);
-  seconds_.at(index) =
-      footprint.seconds + (on_gpu_ ? 0 : spec.operation->flops() / cpu_device_flops);
-  longest_computation_ = std::max(longest_computation_, seconds_[index] - spec.soak_seconds);
+  const bool on_host = device_.kind == DeviceChoice::Kind::cpu;
+  seconds_.at(index) = footprint.seconds + (on_host ? spec.program.flops / cpu_device_flops : 0);
+  longest_computation_ =
+      std::max(longest_computation_, seconds_[index] - spec.options.soak_seconds);
+  const auto* const builtin = std::get_if<BuiltinKernel>(&spec.program.code);
+  const std::uint64_t workspace =
+      builtin && builtin->cpu.workspace_bytes ? builtin->cpu.workspace_bytes() : 0;
   const std::uint64_t device_bytes_on_host =
-      on_gpu_ ? 0 : saturating_add(footprint.device_bytes, spec.operation->workspace_bytes(false));
+      on_host ? saturating_add(footprint.device_bytes, workspace) : 0;
   most_host_bytes_ =
       std::max(most_host_bytes_, saturating_add(footprint.host_bytes, device_bytes_on_host));
 }
 
 TaskNeeds Workload::needs(bool compiles) const {
-  const unsigned few_cores = on_gpu_ ? 2 : 1;
+  const bool on_host = device_.kind == DeviceChoice::Kind::cpu;
+  const unsigned few_cores = on_host ? 1 : 2;
   // Half as much again, for the chunks in flight and the pages of files.
   const std::uint64_t arrays_mib = (most_host_bytes_ >> 20) * 3 / 2;
   return {
       longest_computation_ > worth_many_cores_seconds ? many_cores : few_cores,
-      process_mib + arrays_mib + (on_gpu_ ? cuda_context_mib : 0) + (compiles ? compiler_mib : 0)};
+      process_mib + arrays_mib + (on_host ? 0 : cuda_context_mib) + (compiles ? compiler_mib : 0)};
 }
 
 std::vector<unsigned> balance_shards(const std::vector<double>& seconds, unsigned shards) {

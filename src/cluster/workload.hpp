@@ -1,6 +1,8 @@
+// Estimates what a plan's cases cost, to share them out and to ask Slurm for enough.
 #pragma once
 
-#include "job/case.hpp"
+#include "case/case.hpp"
+#include "case/device_choice.hpp"
 
 namespace gridrun {
 
@@ -13,7 +15,7 @@ struct TaskNeeds {
 // The estimated cost of a plan's cases.
 class Workload {
  public:
-  Workload(std::size_t cases, bool on_gpu) : seconds_(cases), on_gpu_(on_gpu) {}
+  Workload(std::size_t cases, const DeviceChoice& device) : seconds_(cases), device_(device) {}
 
   void add(std::size_t index, const Case& spec);
   [[nodiscard]] const std::vector<double>& seconds() const { return seconds_; }
@@ -21,7 +23,7 @@ class Workload {
 
  private:
   std::vector<double> seconds_;
-  bool on_gpu_;
+  DeviceChoice device_;
   double longest_computation_ = 0;
   std::uint64_t most_host_bytes_ = 0;
 };

@@ -1,3 +1,4 @@
+// Writes arrays in the formats that outputs may have.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Reads a column-major file in C order.
 #pragma once
 
 #include "base/shape.hpp"

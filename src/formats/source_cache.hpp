@@ -1,3 +1,4 @@
+// Keeps what has been parsed of a file.
 #pragma once
 
 #include <functional>

@@ -33,29 +33,31 @@ Shape read_sizes(CaseReader& reader, const BuiltinOp& op, std::span<const InputE
 
 void add_builtin_output(CaseReader& reader, std::string_view name, Dtype dtype,
                         const Shape* shape) {
-  BufferFiles files;
+  Buffer buffer{std::string(name), dtype, shape ? *shape : Shape(), nullptr, true};
+  OutputCheck check{.buffer = reader.spec.buffers.size(), .tolerance = reader.tolerance};
   reader.diagnostics.attempt([&] {
     const Node* file = entry_of(reader, "outputs", name);
     if (file && file->is_map()) {
-      check_keys(*file, "a built-in's output", words("file"), reader.diagnostics);
+      check_keys(*file, "a built-in's output", builtin_keys_of(Section::output),
+                 reader.diagnostics);
       file = file->find("file");
     }
-    files.output = read_file_name(
+    buffer.output_file = read_file_name(
         reader,
         file ? *file : Node{Node::Kind::scalar, reader.job.position, std::string(name) + ".npy"});
   });
   if (const Node* const expect = entry_of(reader, "expect", name)) {
     reader.diagnostics.attempt([&] {
-      check_keys(*expect, "a built-in's expect", words("digest"), reader.diagnostics);
+      check_keys(*expect, "a built-in's expect", builtin_keys_of(Section::expectation),
+                 reader.diagnostics);
       if (expect->entries.empty()) throw JobError(*expect, "this expects nothing; give a digest");
       if (const Node* const digest = expect->find("digest")) {
-        files.pinned_digest = read_digest(*digest);
+        check.pinned_digest = read_digest(*digest);
       }
     });
   }
-  reader.spec.buffers.push_back(
-      {std::string(name), dtype, shape ? *shape : Shape(), nullptr, true});
-  reader.spec.files.push_back(std::move(files));
+  reader.spec.buffers.push_back(std::move(buffer));
+  reader.spec.checks.push_back(std::move(check));
 }
 
 }  // namespace
@@ -69,7 +71,7 @@ const BuiltinOp& read_op(const Node& node) {
   return builtin_ops()[as_choice(node, "op", names)];
 }
 
-Problem read_problem(CaseReader& reader, const BuiltinOp& op, Dtype dtype, const Node& place) {
+OpSizes read_op_param(CaseReader& reader, const BuiltinOp& op, Dtype dtype, const Node& place) {
   if (std::ranges::count(op.dtypes, dtype) == 0) {
     std::vector<std::string_view> names(op.dtypes.size());
     std::ranges::transform(op.dtypes, names.begin(), [](Dtype known) { return name_of(known); });
@@ -77,16 +79,16 @@ Problem read_problem(CaseReader& reader, const BuiltinOp& op, Dtype dtype, const
     throw JobError(given ? *given : place, fmt::format("{} has no dtype {}; it takes {}", op.name,
                                                        name_of(dtype), fmt::join(names, ", ")));
   }
-  Problem problem{dtype};
-  if (op.param.empty()) return problem;
+  OpSizes sizes{dtype};
+  if (op.param.empty()) return sizes;
   const std::optional<Number> value = reader.params.find(op.param);
   if (!value) {
     throw JobError(place, fmt::format("{0} needs the param '{1}', as in params: {{{1}: 3}}",
                                       op.name, op.param));
   }
-  problem.value_bits =
+  sizes.value_bits =
       located(*entry_of(reader, "params", op.param), [&] { return element_bits(dtype, *value); });
-  return problem;
+  return sizes;
 }
 
 std::vector<std::optional<std::uint64_t>> read_named_sizes(CaseReader& reader, const BuiltinOp& op,
@@ -142,8 +144,9 @@ void read_builtin_case(CaseReader& reader, const Node& op_node) {
     return;
   }
   const BuiltinOp& op = *found;
-  spec.op = op.name;
-  for (const std::string_view key : {"args", "reference"}) {
+  for (const JobKey& row : all_keys()) {
+    if (row.section != Section::job || row.use != KeyUse::own_kernel) continue;
+    const std::string_view key = row.name;
     reader.with_key(key, [&](const Node& node) {
       throw JobError(node, fmt::format("'{}' is for a job with its own 'kernel'", key));
     });
@@ -162,18 +165,17 @@ void read_builtin_case(CaseReader& reader, const Node& op_node) {
   }
   const bool has_dtype = diagnostics.attempt([&] { spec.dtype = job_dtype(reader, entries); });
   const Dtype storage = stored_as(spec.dtype);
-  Problem problem;
+  OpSizes sizes;
   if (has_dtype) {
-    diagnostics.attempt([&] { problem = read_problem(reader, op, spec.dtype, op_node); });
+    diagnostics.attempt([&] { sizes = read_op_param(reader, op, spec.dtype, op_node); });
   }
 
   const Node* const shape = reader.job.find("shape");
   std::vector<Shape> shapes;
   if (entries.size() == op.inputs.size()) {
     diagnostics.attempt([&] {
-      problem.sizes = read_sizes(reader, op, entries, storage);
-      shapes =
-          located(shape ? *shape : reader.job, [&] { return op.buffer_shapes(problem.sizes); });
+      sizes.sizes = read_sizes(reader, op, entries, storage);
+      shapes = located(shape ? *shape : reader.job, [&] { return op.buffer_shapes(sizes.sizes); });
     });
   }
   const auto shape_at = [&](std::size_t i) { return shapes.empty() ? nullptr : &shapes[i]; };
@@ -184,9 +186,14 @@ void read_builtin_case(CaseReader& reader, const Node& op_node) {
     add_builtin_output(reader, op.outputs[i], storage, shape_at(op.inputs.size() + i));
   }
   reader.with_key("launch", [&](const Node& node) {
-    spec.launch = read_launch(reader, node, shape_at(op.inputs.size()));
+    sizes.launch = read_launch(reader, node, shape_at(op.inputs.size()));
   });
-  if (diagnostics.count() == mistakes) spec.operation = op.bind(problem);
+  if (diagnostics.count() > mistakes) return;
+  spec.program = op.program(sizes);
+  spec.program.name = op.name;
+  spec.program.launch = sizes.launch;
+  const SharedReference reference = op.reference(sizes);
+  for (OutputCheck& check : spec.checks) check.reference = reference;
 }
 
 }  // namespace gridrun

@@ -4,7 +4,7 @@
 
 #include "array/digest.hpp"
 #include "base/text.hpp"
-#include "device/geometry.hpp"
+#include "case/geometry.hpp"
 #include "formats/array_writer.hpp"
 
 namespace gridrun {
@@ -13,16 +13,16 @@ namespace {
 void read_verify(CaseReader& reader, const Node& node) {
   const Node* mode = &node;
   if (node.is_map()) {
-    check_keys(node, "verify", words("mode", "rtol", "atol"), reader.diagnostics);
-    reader.spec.tolerance = read_tolerance(reader.params, node);
+    check_keys(node, "verify", keys_of(Section::verify), reader.diagnostics);
+    reader.tolerance = read_tolerance(reader.params, node);
     mode = node.find("mode");
   }
   if (!mode) return;
   // YAML 1.1 libraries write `off` back as `false`.
-  reader.spec.verify = is_word(*mode, "false")
-                           ? VerifyMode::off
-                           : static_cast<VerifyMode>(
-                                 as_choice(*mode, "verify mode", words("full", "sample", "off")));
+  reader.spec.options.verify = is_word(*mode, "false")
+                                   ? VerifyMode::off
+                                   : static_cast<VerifyMode>(as_choice(
+                                         *mode, "verify mode", words("full", "sample", "off")));
 }
 
 Timing read_timing(CaseReader& reader, const Node& node) {
@@ -30,7 +30,7 @@ Timing read_timing(CaseReader& reader, const Node& node) {
   Timing timing;
   if (is_word(node, "auto")) return timing;
   if (!node.is_map()) wrong_kind(node, "timing", "auto or {samples, cache}");
-  check_keys(node, "timing", words("samples", "cache"), reader.diagnostics);
+  check_keys(node, "timing", keys_of(Section::timing), reader.diagnostics);
   if (const Node* const samples = node.find("samples"); samples && !is_word(*samples, "auto")) {
     timing.samples = reader.params.whole(*samples, "samples", 1);
     if (timing.samples > max_samples) {
@@ -52,22 +52,23 @@ void read_options(CaseReader& reader) {
   });
   reader.with_key("verify", [&](const Node& node) { read_verify(reader, node); });
   reader.with_key("keep", [&](const Node& node) {
-    spec.keep = static_cast<Keep>(as_choice(node, "keep", words("all", "failed", "none")));
+    spec.options.keep = static_cast<Keep>(as_choice(node, "keep", words("all", "failed", "none")));
   });
   reader.with_key("print", [&](const Node& node) {
     constexpr std::uint64_t max_printed = 10'000;
-    spec.print = params.whole(node, "print");
-    if (spec.print > max_printed) {
+    spec.options.print = params.whole(node, "print");
+    if (spec.options.print > max_printed) {
       throw JobError(
           node, fmt::format("print has a limit of {}; for more, write a .txt output", max_printed));
     }
   });
-  reader.with_key("timing", [&](const Node& node) { spec.timing = read_timing(reader, node); });
+  reader.with_key("timing",
+                  [&](const Node& node) { spec.options.timing = read_timing(reader, node); });
   reader.with_key("soak", [&](const Node& node) {
-    if (!is_word(node, "0")) spec.soak_seconds = params.duration(node, "soak");
+    if (!is_word(node, "0")) spec.options.soak_seconds = params.duration(node, "soak");
   });
   reader.with_key("timeout", [&](const Node& node) {
-    spec.timeout_seconds = params.duration(node, "timeout");
+    spec.options.timeout_seconds = params.duration(node, "timeout");
   });
 }
 
@@ -135,8 +136,9 @@ std::string read_file_name(const CaseReader& reader, const Node& node) {
   if (!output_format(name)) {
     wrong_kind(node, "a file name", "one that ends in .npy, .bin, .csv or .txt");
   }
-  for (const BufferFiles& files : reader.spec.files) {
-    if (!equal_ignoring_case(files.save, name) && !equal_ignoring_case(files.output, name)) {
+  for (const Buffer& buffer : reader.spec.buffers) {
+    if (!equal_ignoring_case(buffer.input_file, name) &&
+        !equal_ignoring_case(buffer.output_file, name)) {
       continue;
     }
     throw JobError(node, fmt::format("two arrays of this job would be written to '{}'", name));
@@ -152,7 +154,7 @@ std::optional<LaunchShape> read_launch(CaseReader& reader, const Node& launch,
   const Node* const block = launch.find("block");
   const Node* const grid = launch.find("grid");
   const bool spelled = diagnostics.attempt(
-      [&] { check_keys(launch, "launch", words("block", "grid", "shared"), diagnostics); });
+      [&] { check_keys(launch, "launch", keys_of(Section::launch), diagnostics); });
   LaunchShape shape;
   if (!block && spelled) throw JobError(launch, "launch needs a 'block'");
   const bool has_block = block != nullptr && diagnostics.attempt([&] {

@@ -1,9 +1,8 @@
-#pragma once
-
 // Turns one variation's tree into a Case. Each part reports its own mistakes and lets the others
 // go on, unless they depend on it.
+#pragma once
 
-#include "job/case.hpp"
+#include "case/case.hpp"
 #include "job/job_inputs.hpp"
 #include "job/params.hpp"
 #include "ops/builtin.hpp"
@@ -18,6 +17,7 @@ struct CaseReader {
   // Also try every value of a formula. A run does so once, before anything starts.
   bool thorough = false;
   Case spec;
+  std::optional<Tolerance> tolerance;  // under `verify`, for every output
 
   // Whether `read(value)` went well, or the job has no such key.
   template <class Read>
@@ -35,7 +35,7 @@ std::optional<Case> read_case(CaseReader& reader);
 Dtype read_dtype(const Node& node);
 const BuiltinOp& read_op(const Node& node);
 // Refuses a dtype that the op lacks, and reads its param.
-Problem read_problem(CaseReader& reader, const BuiltinOp& op, Dtype dtype, const Node& place);
+OpSizes read_op_param(CaseReader& reader, const BuiltinOp& op, Dtype dtype, const Node& place);
 // The sizes that `shape` gives, in the order of the op's size names. It may leave some out.
 std::vector<std::optional<std::uint64_t>> read_named_sizes(CaseReader& reader, const BuiltinOp& op,
                                                            const Node& shape);

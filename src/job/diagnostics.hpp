@@ -1,3 +1,4 @@
+// Mistakes in a job file, each shown at its line and column.
 #pragma once
 
 #include <map>

@@ -1,21 +1,15 @@
-#pragma once
-
 // Reading the tree's nodes as what a job needs. `what` names the node in messages.
+#pragma once
 
 #include <array>
 #include <span>
 #include <string_view>
 
+#include "base/text.hpp"
 #include "job/diagnostics.hpp"
+#include "job/keys.hpp"
 
 namespace gridrun {
-
-using Words = std::span<const std::string_view>;
-
-template <class... Texts>
-constexpr std::array<std::string_view, sizeof...(Texts)> words(Texts... texts) {
-  return {texts...};
-}
 
 [[noreturn]] void wrong_kind(const Node& node, std::string_view what, std::string_view expected);
 

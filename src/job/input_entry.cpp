@@ -106,21 +106,17 @@ std::pair<Number, Number> read_pair(Params& params, const Node& node, std::strin
 
 }  // namespace
 
-InputEntry::InputEntry(CaseReader& reader, std::string_view name, const Node* node,
-                       Words extra_keys)
+InputEntry::InputEntry(CaseReader& reader, std::string_view name, const Node* node, Words keys)
     : name_(name), node_(node) {
   if (!node) return;
   if (!node->is_map()) {
     wrong_kind(*node, fmt::format("the input '{}'", name),
                "a source, such as {uniform: [0, 1]} or {file: a.npy}");
   }
-  std::vector<std::string_view> known(source_keys.begin(), source_keys.end());
-  known.insert(known.end(), {"save", "cast"});
-  known.insert(known.end(), extra_keys.begin(), extra_keys.end());
-  check_keys(*node, "an input", known, reader.diagnostics);
+  check_keys(*node, "an input", keys, reader.diagnostics);
   for (const auto& [key, value] : node->entries) {
     if (key->text == "cast") cast_ = as_flag(*value, "cast");
-    if (std::ranges::count(source_keys, key->text) == 0) continue;
+    if (std::ranges::count(source_keys(), key->text) == 0) continue;
     if (value_) {
       throw JobError(*key, fmt::format("the input '{}' has two sources, '{}' and '{}'", name, kind_,
                                        key->text));
@@ -168,10 +164,10 @@ SharedSource InputEntry::source(CaseReader& reader, Dtype dtype, const Shape* sh
 
 void InputEntry::add_to_case(CaseReader& reader, Dtype dtype, const Shape* shape) const {
   Buffer buffer{std::string(name_), dtype, shape ? *shape : Shape()};
-  BufferFiles files{.loaded = file_ != nullptr};
+  buffer.is_from_file = file_ != nullptr;
   reader.diagnostics.attempt([&] { buffer.source = source(reader, dtype, shape); });
   if (const Node* const save = node_ ? node_->find("save") : nullptr) {
-    reader.diagnostics.attempt([&] { files.save = read_file_name(reader, *save); });
+    reader.diagnostics.attempt([&] { buffer.input_file = read_file_name(reader, *save); });
   }
   if (file_ && buffer.source) {
     for (const std::string& note : file_->notes()) {
@@ -179,7 +175,6 @@ void InputEntry::add_to_case(CaseReader& reader, Dtype dtype, const Shape* shape
     }
   }
   reader.spec.buffers.push_back(std::move(buffer));
-  reader.spec.files.push_back(std::move(files));
 }
 
 Dtype job_dtype(const CaseReader& reader, std::span<const InputEntry> entries) {

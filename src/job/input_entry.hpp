@@ -1,3 +1,4 @@
+// Reads one entry of a job's `inputs`.
 #pragma once
 
 #include "job/case_reader.hpp"
@@ -7,8 +8,9 @@ namespace gridrun {
 // One value under `inputs`: where an array's elements come from.
 class InputEntry {
  public:
-  // `node` is null for an input that the job does not mention. `extra_keys` are the caller's.
-  InputEntry(CaseReader& reader, std::string_view name, const Node* node, Words extra_keys = {});
+  // `node` is null for an input that the job does not mention. `keys` are those that it may have.
+  InputEntry(CaseReader& reader, std::string_view name, const Node* node,
+             Words keys = builtin_keys_of(Section::input));
 
   // What the entry says by itself, where the job does not.
   [[nodiscard]] std::optional<Dtype> own_dtype() const;

@@ -11,8 +11,6 @@
 namespace gridrun {
 namespace {
 
-constexpr auto top_keys = words("version", "name", "device", "defaults", "slurm", "jobs", "frozen");
-
 // A frozen file spells out the defaults in each job, so it may outgrow the limits that its
 // original kept. It is known by its first line.
 constexpr std::string_view frozen_heading = "# Frozen by gridrun";
@@ -64,12 +62,12 @@ void read_settings(const Node& root, JobFile& file) {
       }
       if (key == "slurm") file.slurm = read_slurm(value);
       if (key == "frozen") file.frozen = read_frozen(value);
-      if (std::ranges::count(top_keys, key) > 0 || key.starts_with("x-")) return;
-      const bool of_job = std::ranges::count(job_keys, key) > 0;
+      if (std::ranges::count(keys_of(Section::top), key) > 0 || key.starts_with("x-")) return;
+      const bool of_job = std::ranges::count(keys_of(Section::job), key) > 0;
       throw JobError(*entry.key,
                      fmt::format("unknown key '{}' at the top level{}", shortened(key, 60),
                                  of_job ? "; it belongs in a job under 'jobs', or in 'defaults'"
-                                        : spelling_hint(key, top_keys)));
+                                        : spelling_hint(key, keys_of(Section::top))));
     });
   }
 }
@@ -152,7 +150,7 @@ void read_jobs(const Node& root, std::span<const std::string> overrides, JobFile
   if (!list->is_list()) wrong_kind(*list, "jobs", "a list, with '- ' before each job");
   if (list->items.empty()) throw JobError(*list, "the list of jobs is empty");
   const NodePtr defaults = root.share("defaults");
-  if (defaults) check_keys(*defaults, "defaults", job_keys, diagnostics);
+  if (defaults) check_keys(*defaults, "defaults", keys_of(Section::job), diagnostics);
   if (defaults &&
       saturating_multiply(count_nodes(*defaults), list->items.size()) > 16 * max_nodes) {
     throw JobError(*defaults,
@@ -163,7 +161,7 @@ void read_jobs(const Node& root, std::span<const std::string> overrides, JobFile
   std::vector<NodePtr> jobs;
   for (const NodePtr& job : list->items) {
     diagnostics.attempt([&] {
-      check_keys(*job, "a job", job_keys, diagnostics);
+      check_keys(*job, "a job", keys_of(Section::job), diagnostics);
       jobs.push_back(with_defaults(job, defaults));
     });
   }

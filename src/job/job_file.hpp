@@ -1,10 +1,11 @@
+// A job file, read and checked as far as is possible before its sweeps are expanded.
 #pragma once
 
 #include <map>
 #include <optional>
 
 #include "base/file.hpp"
-#include "job/device_choice.hpp"
+#include "case/device_choice.hpp"
 #include "job/sweep.hpp"
 
 namespace gridrun {

@@ -1,3 +1,4 @@
+// Finds the files that a job file names, also in a frozen run.
 #pragma once
 
 #include <map>

@@ -54,7 +54,7 @@ std::vector<Declared> declare_buffers(CaseReader& reader, std::vector<std::size_
   std::vector<Declared> all;
   for (const auto& [name, value] : named_values(reader.job.find("inputs"), "inputs")) {
     all.push_back({.name = name, .as_input = value});
-    all.back().entry.emplace(reader, name->text, value, words("shape", "dtype", "reinterpret"));
+    all.back().entry.emplace(reader, name->text, value, keys_of(Section::input));
   }
   // Without `outputs`, they are what `expect` names.
   const Node* const listed = reader.job.find("outputs");
@@ -65,8 +65,7 @@ std::vector<Declared> declare_buffers(CaseReader& reader, std::vector<std::size_
     buffer->is_output = true;
     buffer->as_output = listed ? named.second : nullptr;
     if (buffer->as_output && buffer->as_output->is_map()) {
-      check_keys(*buffer->as_output, "an output", words("file", "shape", "dtype", "reinterpret"),
-                 reader.diagnostics);
+      check_keys(*buffer->as_output, "an output", keys_of(Section::output), reader.diagnostics);
     }
     outputs.push_back(buffer - all.begin());
   }
@@ -170,13 +169,12 @@ KernelBuffers read_kernel_buffers(CaseReader& reader, const BuiltinOp* reference
       buffer.entry->add_to_case(reader, dtype_of(reader, buffer), &shape);
     } else {
       reader.spec.buffers.push_back({buffer.name->text, dtype_of(reader, buffer), shape});
-      reader.spec.files.emplace_back();
     }
     if (buffer.is_output) {
       const Node* file = buffer.as_output;
       if (file && !file->is_scalar()) file = file->find("file");
       reader.spec.buffers.back().is_output = true;
-      reader.spec.files.back().output = read_file_name(
+      reader.spec.buffers.back().output_file = read_file_name(
           reader, file ? *file : *make_scalar(buffer.name->text + ".npy", buffer.name->position));
     }
     const Node* const reinterpret = buffer.find("reinterpret");

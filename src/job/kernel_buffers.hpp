@@ -1,3 +1,4 @@
+// Reads the inputs and outputs of a job with its own kernel.
 #pragma once
 
 #include "job/case_reader.hpp"

@@ -5,7 +5,9 @@
 #include "base/text.hpp"
 #include "job/kernel_buffers.hpp"
 #include "job/variant_reader.hpp"
-#include "ops/own_kernel.hpp"
+#include "reference/borrowed.hpp"
+#include "reference/given.hpp"
+#include "reference/host_function.hpp"
 
 namespace gridrun {
 namespace {
@@ -13,17 +15,18 @@ namespace {
 class KernelCaseReader {
  public:
   KernelCaseReader(CaseReader& reader, const Node& kernel)
-      : reader_(reader), kernel_(kernel), buffers_(reader.spec.buffers) {}
+      : reader_(reader),
+        kernel_(kernel),
+        buffers_(reader.spec.buffers),
+        checks_(reader.spec.checks) {}
 
   void read() {
     Diagnostics& diagnostics = reader_.diagnostics;
     const std::size_t mistakes = diagnostics.count();
-    check_keys(kernel_, "kernel",
-               words("file", "name", "template", "defines", "include", "options", "symbols"),
-               diagnostics);
+    check_keys(kernel_, "kernel", keys_of(Section::kernel), diagnostics);
     const Node* const reference = reader_.job.find("reference");
     if (reference) {
-      check_keys(*reference, "reference", words("op", "function", "file", "args"), diagnostics);
+      check_keys(*reference, "reference", keys_of(Section::reference), diagnostics);
     }
     const Node* const op = reference ? reference->find("op") : nullptr;
     if (reference && (op ? reference->entries.size() > 1 : !reference->find("function"))) {
@@ -34,8 +37,10 @@ class KernelCaseReader {
     diagnostics.attempt([&] { own_.variant = read_variant(reader_, kernel_); });
     if (!has_buffers) return;
 
-    own_.expected.resize(buffers_.size());
     checked_.resize(buffers_.size());
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      if (buffers_[i].is_output) checks_.push_back({.buffer = i, .tolerance = reader_.tolerance});
+    }
     diagnostics.attempt([&] { read_geometry(); });
     diagnostics.attempt([&] { read_symbols(); });
     diagnostics.attempt([&] {
@@ -52,10 +57,13 @@ class KernelCaseReader {
     if (diagnostics.count() > mistakes) return;
 
     for (std::size_t i = 0; i < buffers_.size(); ++i) diagnostics.attempt([&] { require_use(i); });
-    own_.buffers = buffers_;
-    own_.custom_tolerance |= reader_.spec.tolerance.has_value();
-    reader_.spec.op = own_.variant.kernel;
-    reader_.spec.operation = std::make_shared<OwnKernel>(std::move(own_));
+    if (borrowed_) use_borrowed_reference(*borrowed_);
+    Program& program = reader_.spec.program;
+    program.name = own_.variant.kernel;
+    program.repeatable = program.portable = std::ranges::all_of(checks_, [&](const auto& check) {
+      return !check.tolerance && is_integer(buffers_[check.buffer].dtype);
+    });
+    program.code = std::move(own_);
   }
 
  private:
@@ -73,6 +81,12 @@ class KernelCaseReader {
     return names;
   }
 
+  // Null for a buffer that is no output.
+  OutputCheck* check_of(std::size_t buffer) {
+    const auto found = std::ranges::find(checks_, buffer, &OutputCheck::buffer);
+    return found == checks_.end() ? nullptr : &*found;
+  }
+
   void read_geometry() {
     const Node* const launch = reader_.job.find("launch");
     if (!launch || is_word(*launch, "auto")) {
@@ -82,11 +96,10 @@ class KernelCaseReader {
     const Shape& first = buffers_[declared_.outputs[0]].shape;
     const bool alike = std::ranges::all_of(
         declared_.outputs, [&](std::size_t i) { return buffers_[i].shape == first; });
-    reader_.spec.launch = read_launch(reader_, *launch, alike ? &first : nullptr);
+    reader_.spec.program.launch = read_launch(reader_, *launch, alike ? &first : nullptr);
     if (!alike && !launch->find("grid")) {
       throw JobError(*launch, "launch needs a 'grid', since the outputs differ in shape");
     }
-    own_.shape = reader_.spec.launch.value_or(LaunchShape());
   }
 
   Argument read_argument(const Node& node) {
@@ -145,15 +158,17 @@ class KernelCaseReader {
       function.variant.kernel.clear();
       function.variant.symbols.clear();
     }
+    const SharedReference wanted = host_function_reference(function);
     for (const Argument& argument : function.arguments) {
-      if (argument.buffer) checked_[*argument.buffer] = true;
+      if (!argument.buffer) continue;
+      checked_[*argument.buffer] = true;
+      if (OutputCheck* const check = check_of(*argument.buffer)) check->reference = wanted;
     }
-    own_.function = std::move(function);
   }
 
   void read_op_reference(const Node& node) {
     const BuiltinOp& op = read_op(node);
-    OpReference reference{.input_count = op.inputs.size()};
+    BorrowedReference reference{.keeps_rule = op.reference_for_any_kernel != nullptr};
     std::vector<std::optional<Shape>> input_shapes;
     for (std::size_t i = 0; i < op.inputs.size(); ++i) {
       reference.buffers.push_back(i);
@@ -163,19 +178,17 @@ class KernelCaseReader {
                 std::back_inserter(reference.buffers));
 
     const Dtype storage = buffers_[0].dtype;
-    Problem problem = read_problem(
+    OpSizes sizes = read_op_param(
         reader_, op, stored_as(reader_.spec.dtype) == storage ? reader_.spec.dtype : storage, node);
-    problem.sizes = complete_sizes(
+    sizes.sizes = complete_sizes(
         op, std::vector<std::optional<std::uint64_t>>(op.size_names.size()), input_shapes, node);
-    const std::vector<Shape> shapes =
-        located(node, [&] { return op.buffer_shapes(problem.sizes); });
-    const bool is_product = op.name == "matmul";
+    const std::vector<Shape> shapes = located(node, [&] { return op.buffer_shapes(sizes.sizes); });
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       const Buffer& buffer = buffers_[reference.buffers[i]];
       const bool is_result = i >= op.inputs.size();
       // Tensor-core kernels often keep their f32 accumulators.
       const bool widened =
-          is_product && is_result && size_of(storage) == 2 && buffer.dtype == Dtype::f32;
+          reference.keeps_rule && is_result && size_of(storage) == 2 && buffer.dtype == Dtype::f32;
       if (buffer.shape != shapes[i] || (buffer.dtype != storage && !widened)) {
         throw JobError(node, fmt::format("{} needs '{}' to be {} {}, but it is {} {}", op.name,
                                          buffer.name, name_of(storage), format_shape(shapes[i]),
@@ -183,12 +196,21 @@ class KernelCaseReader {
       }
       if (is_result || !buffer.is_output) checked_[reference.buffers[i]] = true;
     }
-    reference.operation = op.bind(problem);
-    if (is_product) {
-      reference.matmul = {problem.dtype, problem.sizes[0], problem.sizes[1], problem.sizes[2],
-                          !is_integer(storage)};
+    reference.builtin = (reference.keeps_rule ? op.reference_for_any_kernel : op.reference)(sizes);
+    reader_.spec.program.flops = op.program(sizes).flops;
+    borrowed_outputs_ = op.outputs.size();
+    borrowed_ = std::move(reference);
+  }
+
+  // For the outputs that `expect` has left without one.
+  void use_borrowed_reference(BorrowedReference reference) {
+    // A tolerance says that the kernel may be coarser than its dtype, which an exact test refuses.
+    reference.keeps_exact_tests = std::ranges::none_of(
+        checks_, [](const OutputCheck& check) { return check.tolerance.has_value(); });
+    const SharedReference wanted = borrow(reference);
+    for (const std::size_t output : std::span(reference.buffers).last(borrowed_outputs_)) {
+      if (OutputCheck& check = *check_of(output); !check.reference) check.reference = wanted;
     }
-    own_.op = std::move(reference);
   }
 
   void read_expectations(const Node& expect) {
@@ -201,24 +223,23 @@ class KernelCaseReader {
   }
 
   void read_expectation(const Node& node, std::size_t index) {
-    check_keys(node, "expect", words("formula", "file", "digest", "rtol", "atol", "cast"),
-               reader_.diagnostics);
+    check_keys(node, "expect", keys_of(Section::expectation), reader_.diagnostics);
     const Buffer& output = buffers_[index];
-    OutputExpectation& expected = own_.expected[index];
+    OutputCheck& check = *check_of(index);
     const Node* const formula = node.find("formula");
     const Node* const file = node.find("file");
     const Node* const digest = node.find("digest");
     if (formula && file) throw JobError(*file, "expect takes a formula or a file, not both");
-    expected.tolerance = read_tolerance(reader_.params, node);
-    own_.custom_tolerance |= expected.tolerance.has_value();
+    if (const auto tolerance = read_tolerance(reader_.params, node)) check.tolerance = tolerance;
     if (formula || file || digest) checked_[index] = true;
-    if (digest) reader_.spec.files[index].pinned_digest = read_digest(*digest);
+    if (digest) check.pinned_digest = read_digest(*digest);
     if (file) {
       const Node* const cast = node.find("cast");
-      expected.file = located(*file, [&] {
+      const SharedSource values = located(*file, [&] {
         return reader_.inputs.open(as_text(*file, "file"))
             ->source(output.dtype, output.shape, cast && as_flag(*cast, "cast"));
       });
+      check.reference = file_reference(values, index);
     }
     if (!formula) return;
     Formula::Names names = reader_.params.formula_names();
@@ -226,7 +247,8 @@ class KernelCaseReader {
       if (buffer.is_input()) names.inputs[buffer.name] = buffer.shape;
     }
     const auto& expression = as_expression(*formula, "formula");
-    located(*formula, [&] { expected.formula.emplace(expression, output.shape, names); });
+    check.reference = formula_reference(
+        located(*formula, [&] { return Formula(expression, output.shape, names); }), index);
     for (const std::string& name : expression->names()) {
       const auto input = buffer_named(name);
       if (input && !buffers_[*input].is_output) checked_[*input] = true;
@@ -243,7 +265,7 @@ class KernelCaseReader {
       throw JobError(*declared_.places[index],
                      fmt::format("nothing uses the buffer '{}': it is not in 'args'", buffer.name));
     }
-    if (buffer.is_output && !checked_[index] && reader_.spec.verify != VerifyMode::off) {
+    if (buffer.is_output && !checked_[index] && reader_.spec.options.verify != VerifyMode::off) {
       throw JobError(*declared_.places[index],
                      fmt::format("nothing checks the output '{}': give it an 'expect', give the "
                                  "job a 'reference', or set 'verify: off'",
@@ -254,8 +276,11 @@ class KernelCaseReader {
   CaseReader& reader_;
   const Node& kernel_;
   const std::vector<Buffer>& buffers_;
+  std::vector<OutputCheck>& checks_;
   KernelBuffers declared_;
-  OwnKernelSpec own_;
+  UserKernel own_;
+  std::optional<BorrowedReference> borrowed_;
+  std::size_t borrowed_outputs_ = 0;
   // For an output, whether something checks it; for an input, whether a check reads it.
   std::vector<bool> checked_;
 };

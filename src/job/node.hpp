@@ -1,3 +1,4 @@
+// A job file as a tree whose nodes know their place in the text.
 #pragma once
 
 #include <memory>

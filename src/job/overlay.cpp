@@ -88,9 +88,9 @@ NodePtr replaced(const NodePtr& node, std::span<const NodePtr> path, std::size_t
     return make_node(std::move(list));
   }
   Node map = as_long_form(node, path, depth);
-  if (depth == 2 && path[0]->text == "inputs" && is_one_of(key->text, source_keys)) {
+  if (depth == 2 && path[0]->text == "inputs" && is_one_of(key->text, source_keys())) {
     std::erase_if(map.entries, [&](const Entry& entry) {
-      return entry.key->text != key->text && is_one_of(entry.key->text, source_keys);
+      return entry.key->text != key->text && is_one_of(entry.key->text, source_keys());
     });
   }
   map.set(key, replaced(map.share(key->text), path, depth + 1, value));
@@ -137,8 +137,8 @@ JobPath::JobPath(const Node& text) {
   if (parts[0] == "name" || parts[0] == "sweep") {
     throw JobError(text, fmt::format("'{}' cannot be swept or set", parts[0]));
   }
-  if (!is_one_of(parts[0], job_keys)) {
-    const std::string hint = spelling_hint(parts[0], job_keys);
+  if (!is_one_of(parts[0], keys_of(Section::job))) {
+    const std::string hint = spelling_hint(parts[0], keys_of(Section::job));
     throw JobError(
         text, fmt::format("unknown path '{}'{}", text_,
                           hint.ends_with('?') ? hint : "; a param is written params." + text_));

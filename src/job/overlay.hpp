@@ -1,15 +1,9 @@
-#pragma once
-
 // The ways in which one job's tree is laid over another: defaults, sweeps and --set.
+#pragma once
 
 #include "job/fields.hpp"
 
 namespace gridrun {
-
-constexpr auto job_keys = words("name", "op", "kernel", "dtype", "shape", "seed", "params",
-                                "inputs", "launch", "verify", "outputs", "keep", "print", "expect",
-                                "sweep", "where", "timing", "soak", "timeout", "args", "reference");
-constexpr auto source_keys = words("uniform", "normal", "constant", "values", "formula", "file");
 
 // A dotted path, such as launch.block, as one key node for each part.
 class JobPath {

@@ -1,3 +1,4 @@
+// Evaluates the numbers and expressions of a job.
 #pragma once
 
 #include <optional>

@@ -59,15 +59,6 @@ void read_range_params(const Node& sweep, Params& params) {
 
 }  // namespace
 
-std::string pattern_for(std::string_view id) {
-  std::string pattern;
-  for (const char c : id) {
-    if (c == '*' || c == '?' || c == '\\') pattern += '\\';
-    pattern += c;
-  }
-  return pattern;
-}
-
 Plan::Plan(JobFile file) : file_(std::move(file)), inputs_(file_), params_read_(file_.jobs.size()) {
   for (std::uint32_t job = 0; job < file_.jobs.size(); ++job) {
     file_.mistakes.attempt([&] { list_cases(job); });
@@ -182,22 +173,22 @@ std::string Plan::id(std::size_t index) const {
   return job(index).name + job(index).sweep.label(cases_[index].variation);
 }
 
-Json Plan::sweep_values(std::size_t index) const {
-  return job(index).sweep.values(cases_[index].variation);
+CaseName Plan::name(std::size_t index) const {
+  return {id(index), job(index).name, job(index).sweep.values(cases_[index].variation)};
 }
 
 std::string Plan::folder_name(std::size_t index) const {
   constexpr std::size_t longest = 100;
   const std::string whole = id(index);
-  std::string name;
+  std::string folder;
   for (const char c : to_lower(whole.substr(0, longest))) {
     const bool safe = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_' ||
-                      (!name.empty() && (c == '-' || c == '.' || c == '='));
-    if (safe || (!name.empty() && name.back() != '_')) name += safe ? c : '_';
+                      (!folder.empty() && (c == '-' || c == '.' || c == '='));
+    if (safe || (!folder.empty() && folder.back() != '_')) folder += safe ? c : '_';
   }
-  if (name == whole) return name;
-  if (name.ends_with('_')) name.pop_back();
-  return fmt::format("{}+{}", name.empty() ? "case" : name, index);
+  if (folder == whole) return folder;
+  if (folder.ends_with('_')) folder.pop_back();
+  return fmt::format("{}+{}", folder.empty() ? "case" : folder, index);
 }
 
 std::optional<Case> Plan::read(std::size_t index, Diagnostics& diagnostics, bool thorough) {

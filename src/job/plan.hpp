@@ -1,8 +1,9 @@
+// Expands a job file into its cases.
 #pragma once
 
 #include <functional>
 
-#include "job/case.hpp"
+#include "case/case.hpp"
 #include "job/job_inputs.hpp"
 #include "job/params.hpp"
 
@@ -10,7 +11,7 @@ namespace gridrun {
 
 // The cases of a job file that `where` and --only select, in order. It holds a few bytes for each
 // and works out the rest on demand. Only resolve() and validate() read input files.
-class Plan {
+class Plan : public CaseList {
  public:
   explicit Plan(JobFile file);
 
@@ -25,12 +26,11 @@ class Plan {
 
   [[nodiscard]] const JobFile& file() const { return file_; }
   JobInputs& inputs() { return inputs_; }
-  [[nodiscard]] std::size_t size() const { return cases_.size(); }
+  [[nodiscard]] std::size_t size() const override { return cases_.size(); }
 
   [[nodiscard]] const Job& job(std::size_t index) const { return file_.jobs[cases_[index].job]; }
-  // "product[dtype=f32,params.n=1024]"
-  [[nodiscard]] std::string id(std::size_t index) const;
-  [[nodiscard]] Json sweep_values(std::size_t index) const;
+  [[nodiscard]] std::string id(std::size_t index) const override;
+  [[nodiscard]] CaseName name(std::size_t index) const override;
   // A name that is safe in any file system, and that no other case has.
   [[nodiscard]] std::string folder_name(std::size_t index) const;
 
@@ -60,8 +60,5 @@ class Plan {
   bool narrowed_ = false;
   std::vector<NameSet> params_read_;  // for each job
 };
-
-// The pattern that selects the case with this id, and no other.
-std::string pattern_for(std::string_view id);
 
 }  // namespace gridrun

@@ -122,7 +122,7 @@ Sweep::Column Sweep::read_column(const Entry& entry, const Node& job, Diagnostic
   Column column{JobPath(*entry.key)};
   const Node& values = *entry.value;
   if (values.is_map()) {
-    check_keys(values, "a range", words("from", "to", "step", "times"), diagnostics);
+    check_keys(values, "a range", keys_of(Section::range), diagnostics);
     read_range(values, job, column);
   } else if (values.is_list()) {
     column.listed = values.items;

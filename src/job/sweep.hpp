@@ -1,13 +1,13 @@
+// A job's `sweep`: its variations, and their part of a case's id.
 #pragma once
 
-#include "base/json.hpp"
+#include "case/case_list.hpp"
 #include "job/overlay.hpp"
 
 namespace gridrun {
 
-constexpr std::uint64_t max_cases = 1'000'000;
-
-// The variations of one job: the product of its axes, the last varying fastest.
+// The variations of one job: the product of its axes, the last varying fastest. Run folders know
+// their cases by this order, so it never changes.
 class Sweep {
  public:
   Sweep(const Node& job, Diagnostics& diagnostics);

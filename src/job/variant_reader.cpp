@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "ops/kernel_signature.hpp"
 
 namespace gridrun {
 namespace {
@@ -28,7 +27,7 @@ std::string read_cpp_value(CaseReader& reader, const Node& node) {
   if (text.find_first_of("\r\n") != std::string::npos) {
     throw JobError(node, "this must be one line");
   }
-  if (text == "dtype") return std::string(cpp_type_name(reader.spec.dtype));
+  if (text == "dtype") return std::string(info_of(stored_as(reader.spec.dtype)).cpp_name);
   // 2.0 stays a double, for a kernel that divides by it.
   const bool decimal = text.find('.') != std::string::npos &&
                        text.find_first_not_of("0123456789.") == std::string::npos;

@@ -1,7 +1,8 @@
+// Reads the keys that say how a user's file is compiled.
 #pragma once
 
+#include "case/program.hpp"
 #include "job/case_reader.hpp"
-#include "ops/kernel_variant.hpp"
 
 namespace gridrun {
 

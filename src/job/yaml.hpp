@@ -1,3 +1,4 @@
+// YAML text to a tree and back, within limits that refuse a hostile file quickly.
 #pragma once
 
 #include "job/diagnostics.hpp"

@@ -1,3 +1,4 @@
+// The blocked matrix product on the CPU, with its order of sums fixed.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,5 @@
-#pragma once
-
 // Single array elements: reading, rounding and printing them.
+#pragma once
 
 #include <algorithm>
 #include <bit>

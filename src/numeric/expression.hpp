@@ -1,3 +1,4 @@
+// The expression language of job files.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// f16 and bf16, and their conversions to and from f32.
 #pragma once
 
 #include <bit>

@@ -1,3 +1,4 @@
+// The value of an expression or of one element.
 #pragma once
 
 #include <cmath>

@@ -1,3 +1,4 @@
+// The random bits behind seeded inputs.
 #pragma once
 
 #include <cstdint>

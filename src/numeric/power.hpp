@@ -1,3 +1,4 @@
+// `**` for floats.
 #pragma once
 
 namespace gridrun {

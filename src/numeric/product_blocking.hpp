@@ -1,10 +1,9 @@
-#pragma once
-
 // How the CPU matrix product is cut up for the caches and the threads.
 //
 // It goes in stages, each a box of (rows, columns, depth) whose operands are packed once for all
 // threads. A task multiplies some of a stage's rows by a few of its columns, one slice of depth at
 // a time: that slice of b stays in L2 while the panels of a stream past it.
+#pragma once
 
 #include <cstddef>
 #include <cstdint>

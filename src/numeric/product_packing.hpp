@@ -1,6 +1,5 @@
-#pragma once
-
 // Copies parts of a and b into panels: the order in which a tile reads them, padded with zeros.
+#pragma once
 
 #include <algorithm>
 #include <array>

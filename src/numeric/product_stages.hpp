@@ -1,6 +1,5 @@
-#pragma once
-
 // Runs the stages of the CPU matrix product on all cores.
+#pragma once
 
 #include <sys/mman.h>
 

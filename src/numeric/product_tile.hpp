@@ -1,7 +1,6 @@
-#pragma once
-
 // The innermost loop of the CPU matrix product: a tile of c, held in vector registers. Lanes run
 // along a row of c, so every element keeps its own chain in rising k at any vector width.
+#pragma once
 
 #include <array>
 #include <cmath>

@@ -1,3 +1,4 @@
+// Runs a loop with the widest vector instructions that this processor has.
 #pragma once
 
 #include <cstdint>

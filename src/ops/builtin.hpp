@@ -1,18 +1,23 @@
+// The table of built-in operations. Each has a file of its own, which gives its row.
 #pragma once
 
+#include <optional>
 #include <string_view>
+#include <vector>
 
-#include "ops/operation.hpp"
+#include "case/program.hpp"
+#include "case/reference.hpp"
 
 namespace gridrun {
 
-struct Problem {
+// What one case asks of an operation.
+struct OpSizes {
   Dtype dtype = Dtype::f32;
-  Shape sizes;                   // the job's `shape`, in the order of BuiltinOp::size_names
-  std::uint64_t value_bits = 0;  // the op's param, as one element
+  Shape sizes;                        // the job's `shape`, in the order of BuiltinOp::size_names
+  std::uint64_t value_bits = 0;       // the op's param, as one element
+  std::optional<LaunchShape> launch;  // nothing: the tuned kernel
 };
 
-// A row of the table of operations.
 struct BuiltinOp {
   std::string_view name;
   std::string_view summary;
@@ -26,7 +31,12 @@ struct BuiltinOp {
   std::vector<Shape> (*buffer_shapes)(const Shape& sizes) = nullptr;
   // For each input, which of the sizes each axis has. Sizes that the job omits are read this way.
   std::vector<std::vector<std::size_t>> input_axes;
-  std::shared_ptr<Operation> (*bind)(const Problem&) = nullptr;
+  // The caller fills in its name and launch shape.
+  Program (*program)(const OpSizes&) = nullptr;
+  SharedReference (*reference)(const OpSizes&) = nullptr;
+  // For a user's kernel, if the op has a rule that allows for any order of work. Without one, the
+  // values of `reference` are held to a tolerance.
+  SharedReference (*reference_for_any_kernel)(const OpSizes&) = nullptr;
 };
 
 const std::vector<BuiltinOp>& builtin_ops();

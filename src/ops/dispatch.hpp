@@ -1,31 +1,41 @@
+// Makes an operation's kernels, for both kinds of device, from its arguments.
 #pragma once
 
-#include "device/cpu_grid.hpp"
-#include "device/geometry.hpp"
-#include "ops/operation.hpp"
+#include "case/geometry.hpp"
+#include "case/program.hpp"
+#include "ops/cpu_grid.hpp"
 
 namespace gridrun {
 
-// Starts a built-in operation's kernel: the tuned one for `auto` on a GPU, else the plain one.
-template <class Arguments>
-std::optional<LaunchShape> launch_builtin(const LaunchRequest& request, const Shape& output,
-                                          const Arguments& arguments) {
-  if (element_count(output) == 0) return std::nullopt;
+// `arguments_for(pointers)` gives what the kernels take. With a `launch` both devices run the
+// plain kernel; without one, the GPU runs the tuned kernel.
+template <class ArgumentsFor>
+BuiltinKernel builtin_kernel(const Shape& output, const std::optional<LaunchShape>& launch,
+                             const ArgumentsFor& arguments_for) {
+  const bool is_empty = element_count(output) == 0;
   const Dim3 extent = extent_of(output);
+  BuiltinKernel kernel;
 #if GRIDRUN_WITH_GPU
-  if (request.on_gpu) {
-    if (!request.shape) return launch_tuned(request.queue, arguments);
-    launch_plain(request.queue, *request.shape, extent, arguments);
-    return request.shape;
-  }
+  kernel.gpu.launch = [=](const Queue& queue,
+                          const BufferPointers& pointers) -> std::optional<LaunchShape> {
+    if (is_empty) return std::nullopt;
+    if (!launch) return launch_tuned(queue, arguments_for(pointers));
+    launch_plain(queue, *launch, extent, arguments_for(pointers));
+    return launch;
+  };
 #endif
   constexpr Dim3 block{256};
-  const LaunchShape shape =
-      request.shape.value_or(LaunchShape{covering_grid(output, block, true), block});
-  if (!request.queue.load_only) {
-    visit_plain_body(arguments, [&](const auto& body) { run_grid_on_cpu(shape, extent, body); });
-  }
-  return shape;
+  const LaunchShape shape = launch.value_or(LaunchShape{covering_grid(output, block, true), block});
+  kernel.cpu.launch = [=](const Queue& queue,
+                          const BufferPointers& pointers) -> std::optional<LaunchShape> {
+    if (is_empty) return std::nullopt;
+    if (!queue.load_only) {
+      visit_plain_body(arguments_for(pointers),
+                       [&](const auto& body) { run_grid_on_cpu(shape, extent, body); });
+    }
+    return shape;
+  };
+  return kernel;
 }
 
 }  // namespace gridrun

@@ -1,7 +1,7 @@
 #include "numeric/simd.hpp"
 #include "ops/builtin.hpp"
 #include "ops/dispatch.hpp"
-#include "ops/reference.hpp"
+#include "reference/arithmetic.hpp"
 
 namespace gridrun {
 namespace {
@@ -29,40 +29,47 @@ void elementwise_reference(ElementwiseKind kind, T value, std::span<const ConstB
   }
 }
 
-class Elementwise : public Operation {
+class ElementwiseReference : public Reference {
  public:
-  Elementwise(ElementwiseKind kind, Problem problem) : kind_(kind), problem_(std::move(problem)) {}
+  ElementwiseReference(ElementwiseKind kind, const OpSizes& op)
+      : kind_(kind), dtype_(op.dtype), value_bits_(op.value_bits) {}
 
-  [[nodiscard]] bool streams_inputs() const override { return true; }
+  [[nodiscard]] std::string name() const override { return "elementwise"; }
 
-  [[nodiscard]] std::optional<LaunchShape> launch(const LaunchRequest& request) const override {
-    return launch_builtin(
-        request, problem_.sizes,
-        ElementwiseArguments{.kind = kind_,
-                             .dtype = problem_.dtype,
-                             .a = request.buffers[0],
-                             .b = kind_ == ElementwiseKind::add ? request.buffers[1] : nullptr,
-                             .c = request.buffers.back(),
-                             .count = element_count(problem_.sizes),
-                             .value_bits = problem_.value_bits});
+  [[nodiscard]] ReferenceNeeds needs(std::span<const Buffer>, const Coverage&) const override {
+    return {.streams_inputs = true};
   }
 
-  [[nodiscard]] Expectations expectations(const CheckRequest& request) const override {
-    Expectation::Fill fill = visit_dtype(problem_.dtype, [&]<class T>(T) -> Expectation::Fill {
-      const auto value = std::bit_cast<T>(static_cast<BitsOf<T>>(problem_.value_bits));
+  [[nodiscard]] std::vector<Expected> compute(const ReferenceRequest& request) const override {
+    std::vector<Expected> all(request.inputs.buffers.size());
+    all.back().fill = visit_dtype(dtype_, [&]<class T>(T) -> Expected::Fill {
+      const auto value = std::bit_cast<T>(static_cast<BitsOf<T>>(value_bits_));
       return [kind = kind_, value](std::uint64_t, std::span<const ConstBytes> inputs, Bytes want) {
         elementwise_reference(kind, value, inputs, want);
       };
     });
-    Expectations all(request.buffers.size());
-    all.back() = as_requested({.fill = std::move(fill)}, request, request.buffers.back());
     return all;
   }
 
  private:
   ElementwiseKind kind_;
-  Problem problem_;
+  Dtype dtype_;
+  std::uint64_t value_bits_;
 };
+
+Program elementwise_program(ElementwiseKind kind, const OpSizes& op) {
+  const ElementwiseArguments unplaced{.kind = kind,
+                                      .dtype = op.dtype,
+                                      .count = element_count(op.sizes),
+                                      .value_bits = op.value_bits};
+  return {.code = builtin_kernel(op.sizes, op.launch, [unplaced](const BufferPointers& pointers) {
+            ElementwiseArguments arguments = unplaced;
+            arguments.a = pointers.buffers[0];
+            if (arguments.kind == ElementwiseKind::add) arguments.b = pointers.buffers[1];
+            arguments.c = pointers.buffers.back();
+            return arguments;
+          })};
+}
 
 template <ElementwiseKind Kind>
 BuiltinOp elementwise_op(BuiltinOp op) {
@@ -71,8 +78,9 @@ BuiltinOp elementwise_op(BuiltinOp op) {
   op.buffer_shapes = [](const Shape& sizes) {
     return std::vector<Shape>(Kind == ElementwiseKind::add ? 3 : 2, sizes);
   };
-  op.bind = [](const Problem& problem) -> std::shared_ptr<Operation> {
-    return std::make_shared<Elementwise>(Kind, problem);
+  op.program = [](const OpSizes& sizes) { return elementwise_program(Kind, sizes); };
+  op.reference = [](const OpSizes& sizes) -> SharedReference {
+    return std::make_shared<ElementwiseReference>(Kind, sizes);
   };
   return op;
 }

@@ -1,7 +1,7 @@
+#include "reference/matmul.hpp"
 #include "numeric/cpu_product.hpp"
 #include "ops/builtin.hpp"
 #include "ops/dispatch.hpp"
-#include "ops/matmul_check.hpp"
 
 namespace gridrun {
 namespace {
@@ -24,76 +24,70 @@ void multiply_on_cpu(const MatmulArguments& product) {
   });
 }
 
-class Matmul : public Operation {
- public:
-  explicit Matmul(const Problem& problem)
-      : check_{problem.dtype, problem.sizes[0], problem.sizes[1], problem.sizes[2],
-               uses_rounding_tensor_cores(problem.dtype)} {}
+MatmulCheck check_for(const OpSizes& op, bool bounded) {
+  return {op.dtype, op.sizes[0], op.sizes[1], op.sizes[2], bounded};
+}
 
-  [[nodiscard]] bool exact() const override { return !check_.bounded; }
-  [[nodiscard]] bool cpu_runs_reference() const override { return true; }
-
-  [[nodiscard]] double flops() const override {
-    return 2 * static_cast<double>(element_count({check_.m, check_.n, check_.k}));
-  }
-
-  [[nodiscard]] std::uint64_t reference_bytes(bool sampled) const override {
-    return check_.reference_bytes(sampled);
-  }
-
-  [[nodiscard]] std::uint64_t workspace_bytes(bool on_gpu) const override {
+// Under `launch: auto` the GPU may need room to repack, and the CPU runs the blocked product.
+template <class ArgumentsFor>
+void use_tuned_versions(const MatmulArguments& sizes, const ArgumentsFor& arguments_for,
+                        BuiltinKernel& kernel) {
 #if GRIDRUN_WITH_GPU
-    if (on_gpu && check_.m > 0 && check_.n > 0) return tuned_workspace_bytes(sizes());
+  if (sizes.m > 0 && sizes.n > 0) {
+    kernel.gpu.workspace_bytes = [sizes] { return tuned_workspace_bytes(sizes); };
+  }
 #endif
-    const bool widens = !on_gpu && size_of(check_.dtype) < sizeof(float);
-    return widens ? element_count({check_.m, check_.n, sizeof(float)}) : 0;
-  }
-
-  [[nodiscard]] std::optional<LaunchShape> launch(const LaunchRequest& request) const override {
-    MatmulArguments arguments = sizes();
-    arguments.a = request.buffers[0];
-    arguments.b = request.buffers[1];
-    arguments.c = request.buffers[2];
-    arguments.workspace = request.workspace;
-    if (request.on_gpu || request.shape) {
-      return launch_builtin(request, {check_.m, check_.n}, arguments);
-    }
-    if (!request.queue.load_only) multiply_on_cpu(arguments);
+  kernel.cpu.is_reference = true;
+  kernel.cpu.launch = [arguments_for](const Queue& queue, const BufferPointers& pointers) {
+    if (!queue.load_only) multiply_on_cpu(arguments_for(pointers));
     return std::nullopt;
+  };
+  if (size_of(sizes.dtype) < sizeof(float)) {
+    kernel.cpu.workspace_bytes = [sizes] {
+      return element_count({sizes.m, sizes.n, sizeof(float)});
+    };
   }
+}
 
-  [[nodiscard]] Expectations expectations(const CheckRequest& request) const override {
-    return check_.expectations(request);
-  }
-
-  [[nodiscard]] std::vector<Probe> probes(std::uint64_t seed) const override {
-    return check_.probes(seed);
-  }
-
- private:
-  [[nodiscard]] MatmulArguments sizes() const {
-    return {.dtype = check_.dtype, .m = check_.m, .n = check_.n, .k = check_.k};
-  }
-
-  MatmulCheck check_;
-};
+Program matmul_program(const OpSizes& op) {
+  const MatmulArguments sizes{
+      .dtype = op.dtype, .m = op.sizes[0], .n = op.sizes[1], .k = op.sizes[2]};
+  const auto arguments_for = [sizes](const BufferPointers& pointers) {
+    MatmulArguments arguments = sizes;
+    arguments.a = pointers.buffers[0];
+    arguments.b = pointers.buffers[1];
+    arguments.c = pointers.buffers[2];
+    arguments.workspace = pointers.workspace;
+    return arguments;
+  };
+  BuiltinKernel kernel = builtin_kernel({sizes.m, sizes.n}, op.launch, arguments_for);
+  if (!op.launch) use_tuned_versions(sizes, arguments_for, kernel);
+  return {.code = std::move(kernel),
+          .portable = !uses_rounding_tensor_cores(op.dtype),
+          .flops = 2 * static_cast<double>(element_count(op.sizes))};
+}
 
 }  // namespace
 
 BuiltinOp matmul_op() {
-  return {.name = "matmul",
-          .summary = "c [m, n] = a [m, k] x b [k, n]",
-          .inputs = {"a", "b"},
-          .outputs = {"c"},
-          .dtypes = {Dtype::f32, Dtype::f64, Dtype::i32, Dtype::f16, Dtype::bf16, Dtype::tf32},
-          .size_names = {"m", "n", "k"},
-          .buffer_shapes = [](const Shape& mnk) -> std::vector<Shape> {
-            return {{mnk[0], mnk[2]}, {mnk[2], mnk[1]}, {mnk[0], mnk[1]}};
+  return {
+      .name = "matmul",
+      .summary = "c [m, n] = a [m, k] x b [k, n]",
+      .inputs = {"a", "b"},
+      .outputs = {"c"},
+      .dtypes = {Dtype::f32, Dtype::f64, Dtype::i32, Dtype::f16, Dtype::bf16, Dtype::tf32},
+      .size_names = {"m", "n", "k"},
+      .buffer_shapes = [](const Shape& mnk) -> std::vector<Shape> {
+        return {{mnk[0], mnk[2]}, {mnk[2], mnk[1]}, {mnk[0], mnk[1]}};
+      },
+      .input_axes = {{0, 2}, {2, 1}},
+      .program = matmul_program,
+      .reference =
+          [](const OpSizes& op) {
+            return matmul_reference(check_for(op, uses_rounding_tensor_cores(op.dtype)));
           },
-          .input_axes = {{0, 2}, {2, 1}},
-          .bind = [](const Problem& problem) -> std::shared_ptr<Operation> {
-            return std::make_shared<Matmul>(problem);
-          }};
+      .reference_for_any_kernel =
+          [](const OpSizes& op) { return matmul_reference(check_for(op, !is_integer(op.dtype))); }};
 }
 
 }  // namespace gridrun

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "ops/builtin.hpp"
 #include "ops/dispatch.hpp"
-#include "ops/reference.hpp"
+#include "reference/arithmetic.hpp"
 
 namespace gridrun {
 namespace {
@@ -29,40 +29,42 @@ void subset_sums_reference(std::span<const T> items, std::uint64_t first, std::s
   }
 }
 
-class SubsetSums : public Operation {
+class SubsetSumsReference : public Reference {
  public:
-  explicit SubsetSums(const Problem& problem) : dtype_(problem.dtype), items_(problem.sizes[0]) {}
+  [[nodiscard]] std::string name() const override { return "subset_sums"; }
 
-  [[nodiscard]] std::optional<LaunchShape> launch(const LaunchRequest& request) const override {
-    return launch_builtin(request, {std::uint64_t{1} << items_},
-                          SubsetSumsArguments{.dtype = dtype_,
-                                              .weights = request.buffers[0],
-                                              .profits = request.buffers[1],
-                                              .total_weight = request.buffers[2],
-                                              .total_profit = request.buffers[3],
-                                              .items = items_});
+  [[nodiscard]] ReferenceNeeds needs(std::span<const Buffer>, const Coverage&) const override {
+    return {};
   }
 
-  [[nodiscard]] Expectations expectations(const CheckRequest& request) const override {
-    Expectations all(4);
+  [[nodiscard]] std::vector<Expected> compute(const ReferenceRequest& request) const override {
+    std::vector<Expected> all(4);
     for (std::size_t input = 0; input < 2; ++input) {
-      const auto fill = [items = request.inputs[input]](std::uint64_t first,
-                                                        std::span<const ConstBytes>, Bytes want) {
+      const auto fill = [items = request.inputs.held[input]](
+                            std::uint64_t first, std::span<const ConstBytes>, Bytes want) {
         visit_among<Dtype::f32, Dtype::f64, Dtype::i32, Dtype::i64>(
             items->dtype(), [&]<class T>(T) {
               subset_sums_reference(elements_of<T>(items->bytes()), first, elements_of<T>(want));
             });
       };
-      all[input + 2] =
-          as_requested({.fill = fill, .random_access = true}, request, request.buffers[input + 2]);
+      all[input + 2] = {.fill = fill, .random_access = true};
     }
     return all;
   }
-
- private:
-  Dtype dtype_;
-  unsigned items_;
 };
+
+Program subset_sums_program(const OpSizes& op) {
+  const auto arguments_for = [dtype = op.dtype, items = static_cast<unsigned>(op.sizes[0])](
+                                 const BufferPointers& pointers) {
+    return SubsetSumsArguments{.dtype = dtype,
+                               .weights = pointers.buffers[0],
+                               .profits = pointers.buffers[1],
+                               .total_weight = pointers.buffers[2],
+                               .total_profit = pointers.buffers[3],
+                               .items = items};
+  };
+  return {.code = builtin_kernel({std::uint64_t{1} << op.sizes[0]}, op.launch, arguments_for)};
+}
 
 }  // namespace
 
@@ -82,8 +84,9 @@ BuiltinOp subset_sums_op() {
             return {sizes, sizes, totals, totals};
           },
           .input_axes = {{0}, {0}},
-          .bind = [](const Problem& problem) -> std::shared_ptr<Operation> {
-            return std::make_shared<SubsetSums>(problem);
+          .program = subset_sums_program,
+          .reference = [](const OpSizes&) -> SharedReference {
+            return std::make_shared<SubsetSumsReference>();
           }};
 }
 

@@ -6,34 +6,25 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/host.hpp"
+#include "base/invariant.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 
 namespace gridrun {
 namespace {
 
-constexpr auto status_names = words("passed", "unverified", "failed", "not_run");
 constexpr double touch_seconds = 10;
 // NFS may show a file's time a minute late.
 constexpr std::chrono::seconds silence_means_dead{120};
-constexpr unsigned max_slots = 1024;
 
-void require_count(const Json& count, std::uint64_t limit) {
-  if (!count.is_number_unsigned() || count > limit) throw BadInput("a count is out of range");
-}
-
-void add_journal_line(std::string_view line, JournalContent& content) {
-  // Results are the bulk, and are parsed only once.
-  if (line.starts_with("{\"case\":") || parse_record(line, 1).contains("case")) {
-    content.results.push_back(parse_result(std::string(line)));
-    return;
-  }
+// For anything but a result.
+void add_attempt_line(std::string_view line, Attempt& attempt) {
   const Json record = parse_record(line);
   if (!record.is_object() || record.size() != 1 || !record.front().is_object()) {
     throw BadInput("it is not a record");
   }
-  Attempt& attempt = content.attempt;
   const auto only_entry = record.begin();
   const std::string& kind = only_entry.key();
   const Json& body = only_entry.value();
@@ -56,44 +47,60 @@ void add_journal_line(std::string_view line, JournalContent& content) {
   }
 }
 
+// Visits each whole line, with its offset.
+void for_each_line(const Path& path,
+                   const std::function<void(std::string_view, std::uint64_t)>& visit) {
+  constexpr std::uint64_t block_bytes = 1 << 20;
+  const InputFile file(path);
+  std::string text;
+  std::uint64_t text_offset = 0;
+  while (text_offset + text.size() < file.size()) {
+    const std::size_t kept = text.size();
+    text.resize(std::min(kept + block_bytes, file.size() - text_offset));
+    file.read_at(text_offset + kept, std::as_writable_bytes(std::span(text).subspan(kept)));
+    std::size_t start = 0;
+    for (std::size_t end = text.find('\n', kept); end != std::string::npos;
+         start = end + 1, end = text.find('\n', start)) {
+      visit(std::string_view(text).substr(start, end - start), text_offset + start);
+    }
+    text.erase(0, start);
+    text_offset += start;
+  }
+}
+
 }  // namespace
 
-std::string_view name_of(Status status) {
-  return status_names.at(static_cast<std::size_t>(status));
-}
-
-Result parse_result(std::string line) {
-  const Json fields = parse_record(line, 1);
-  if (!fields.contains("case")) throw BadInput("it is not a result");
-  const auto* const status =
-      std::ranges::find(status_names, fields.at("status").get<std::string>());
-  if (status == status_names.end()) throw BadInput("its status is unknown");
-  for (const char* const key : {"index", "shard", "round"}) {
-    require_count(fields.at(key), max_cases);
-  }
-  require_count(fields.at("slot"), max_slots);
-  return {{fields.at("index"), fields.at("shard"), fields.at("slot")},
-          fields.at("round"),
-          static_cast<Status>(status - status_names.begin()),
-          std::move(line)};
-}
-
-JournalContent parse_journal(std::string_view text, const Path& file) {
+JournalContent read_journal(const Path& file, const CaseList& cases) {
   JournalContent content{{file}};
-  const std::vector<std::string_view> lines = split(text, '\n');
-  for (std::size_t number = 1; number < lines.size(); ++number) {
-    const std::string_view line = lines[number - 1];
+  std::size_t number = 0;
+  for_each_line(file, [&](std::string_view line, std::uint64_t offset) {
+    ++number;
     // A power cut leaves zeros where a write had not reached the disk.
-    if (trim(line).empty() || line.find('\0') != std::string_view::npos) continue;
-    try {
-      add_journal_line(line, content);
-    } catch (const std::exception& problem) {
-      refuse_damaged(
+    if (trim(line).empty() || line.find('\0') != std::string_view::npos) return;
+    const auto throw_bad_line = [&](const std::exception& problem) {
+      throw_damaged(
           file,
           fmt::format("line {}: {}. If you delete that line, 'gridrun resume' runs its case again",
                       number, problem.what()));
+    };
+    std::pair<ResultHeading, std::string> result;
+    try {
+      if (!is_result(line)) return add_attempt_line(line, content.attempt);
+      result = parse_result_heading(line);
+    } catch (const BadInput& problem) {
+      throw_bad_line(problem);
+    } catch (const Json::exception& problem) {
+      throw_bad_line(problem);
     }
-  }
+    const auto& [heading, id] = result;
+    const std::size_t index = heading.key.index;
+    if (index >= cases.size() || (id != cases.id(index) && id != as_utf8(cases.id(index)))) {
+      throw_damaged(file, fmt::format("line {}: the run has no case number {} with the id '{}'; is "
+                                      "the journal another run's?",
+                                      number, index, shortened(id, 200)));
+    }
+    content.results.push_back({heading, {offset, line.size()}});
+  });
   return content;
 }
 
@@ -122,6 +129,7 @@ Journal::Journal(const RunFolder& run, std::optional<unsigned> shard, const Json
   attempt_.file = run.journal_folder() / fmt::format("{}-{}.jsonl", stamp, token);
   attempt_.header = {{"started", started},
                      {"token", token},
+                     {"run", run.manifest.id},
                      {"version", gridrun_version},
                      {"commit", gridrun_commit},
                      {"host", host_name()},
@@ -139,8 +147,16 @@ void Journal::append(const std::string& line) {
   // After a failed write, another line would turn a torn end into damage.
   if (std::exchange(torn_, true)) return;
   write_all(file_, line + "\n", attempt_.file);
+  size_ += line.size() + 1;
   torn_ = false;
   unsynced_ = true;
+}
+
+JournalEntry Journal::add_result(const ResultLine& result) {
+  GRIDRUN_INVARIANT(!torn_);
+  const LinePlace place{size_, result.text.size()};
+  append(result.text);
+  return {result, place};
 }
 
 void Journal::add_device(const Json& device) {

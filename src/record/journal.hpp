@@ -1,3 +1,4 @@
+// The append-only files that are a run's record.
 #pragma once
 
 #include <optional>
@@ -5,37 +6,13 @@
 #include <vector>
 
 #include "base/stopwatch.hpp"
+#include "record/result_json.hpp"
 #include "record/run_folder.hpp"
 
 namespace gridrun {
 
-enum class Status : std::uint8_t { passed, unverified, failed, not_run };
-std::string_view name_of(Status status);
-
-// Which result of a run this is. `slot` counts a shard's GPUs, under `device: all`.
-struct ResultKey {
-  std::size_t index = 0;  // in the plan
-  unsigned shard = 0;
-  unsigned slot = 0;
-
-  friend std::strong_ordering operator<=>(const ResultKey&, const ResultKey&) = default;
-};
-
-// One line of results.jsonl. It stays text until it is needed, since a run may have a million.
-struct Result {
-  ResultKey key;
-  unsigned round = 0;  // a later round supersedes an earlier one
-  Status status = Status::not_run;
-  std::string line;
-
-  [[nodiscard]] Json json() const { return parse_json(line); }
-};
-
-// Throws BadInput, or Json::exception, for a line that is not a result.
-Result parse_result(std::string line);
-
 // What one process did to a run: one journal file. Each line is a result or an object with one key:
-//   attempt  first: who it is. One that works on a shard has a "shard".
+//   attempt  first: who it is, and its "run". One that works on a shard has a "shard".
 //   device   a worker's device, its "slot", and how many "slots" the shard has
 //   event    anything else worth keeping, such as a submission
 //   end      last: its "state" and "message"
@@ -52,13 +29,23 @@ struct Attempt {
   [[nodiscard]] bool is_running_here() const;
 };
 
-struct JournalContent {
-  Attempt attempt;
-  std::vector<Result> results;
+struct LinePlace {
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
 };
 
-// A torn last line is ignored. Other damage is a BadInput that names `file` and the line.
-JournalContent parse_journal(std::string_view text, const Path& file);
+struct JournalEntry : ResultHeading {
+  LinePlace place;
+};
+
+struct JournalContent {
+  Attempt attempt;
+  std::vector<JournalEntry> results;
+};
+
+// A torn last line is ignored. Other damage, and a result whose id is not that of its place among
+// `cases`, is a BadInput that names `file` and the line.
+JournalContent read_journal(const Path& file, const CaseList& cases);
 
 // This process's own journal file. Failures are MachineFailure.
 class Journal {
@@ -71,7 +58,7 @@ class Journal {
   // The owner of this attempt's temporary files.
   [[nodiscard]] std::string token() const { return attempt_.header.at("token"); }
 
-  void add_result(const Result& result) { append(result.line); }
+  JournalEntry add_result(const ResultLine& result);
   void add_device(const Json& device);
   void add_event(const Json& event);
   void end(std::string_view state, const std::string& message = "");
@@ -84,6 +71,7 @@ class Journal {
 
   Attempt attempt_;
   Descriptor file_;
+  std::uint64_t size_ = 0;
   bool torn_ = false;
   bool unsynced_ = false;
   Stopwatch since_sync_;

@@ -1,3 +1,4 @@
+// Checks that the files of a result still hold what it says.
 #pragma once
 
 #include "record/journal.hpp"
@@ -10,6 +11,6 @@ struct FileProblem {
   bool missing = false;  // or else altered
 };
 
-std::vector<FileProblem> check_kept_files(const RunFolder& run, const Result& result);
+std::vector<FileProblem> check_kept_files(const RunFolder& run, const ResultLine& line);
 
 }  // namespace gridrun

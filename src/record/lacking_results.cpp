@@ -3,43 +3,29 @@
 #include <fmt/format.h>
 
 #include "base/parallel.hpp"
-#include "record/run_record.hpp"
 
 namespace gridrun {
 
-LackingResults::LackingResults(const RunFolder& run, std::span<const Attempt> attempts,
-                               Visitor visit)
-    : run_(run), visit_(std::move(visit)), shard_reported_(run.manifest.shards) {
-  for (const Attempt& attempt : attempts) {
-    if (const std::optional<unsigned> shard = attempt.shard()) shard_reported_[*shard] = true;
-  }
-}
+LackingResults::LackingResults(const Manifest& manifest, const CaseList& cases,
+                               const std::vector<bool>& has_reported, Visitor visit)
+    : manifest_(manifest), cases_(cases), visit_(std::move(visit)), has_reported_(has_reported) {}
 
-std::string LackingResults::common_fields(unsigned shard) const {
-  const std::vector<std::string>& nodes = run_.manifest.nodes;
-  Json blank = blank_result(*plan_, {});
-  for (const char* const own : {"case", "job", "sweep", "index", "shard", "slot"}) blank.erase(own);
-  if (run_.manifest.is_submitted()) {
-    const std::string name =
-        nodes.empty() ? fmt::format("shard {}", shard) : "node " + nodes[shard];
-    blank["message"] = name + (shard_reported_[shard] ? " has not run it" : " never reported");
+CaseResult lacking_result(const Manifest& manifest, unsigned shard, bool has_reported) {
+  const std::vector<std::string>& nodes = manifest.nodes;
+  CaseResult result;
+  if (!nodes.empty()) result.host = result.node = nodes[shard];
+  if (manifest.is_submitted()) {
+    result.why_not_run = (nodes.empty() ? fmt::format("shard {}", shard) : "node " + nodes[shard]) +
+                         (has_reported ? " has not run it" : " never reported");
   }
-  if (!nodes.empty()) blank.update({{"host", nodes[shard]}, {"node", nodes[shard]}});
-  return to_text(blank).substr(1);
-}
-
-std::string LackingResults::line_for(const ResultKey& key) const {
-  return fmt::format(R"({{"case":{},"job":{},"sweep":{},"index":{},"shard":{},"slot":{},{})",
-                     to_text(plan_->id(key.index)), to_text(plan_->job(key.index).name),
-                     to_text(plan_->sweep_values(key.index)), key.index, key.shard, key.slot,
-                     common_fields_.at(key.shard));
+  return result;
 }
 
 void LackingResults::add(const ResultKey& key) {
   constexpr std::size_t batch_size = 32768;
-  if (!plan_) plan_ = std::make_unique<Plan>(run_.load_plan());
-  if (!common_fields_.contains(key.shard)) common_fields_[key.shard] = common_fields(key.shard);
-  batch_.push_back({key});
+  if (!templates_.contains(key.shard))
+    templates_.emplace(key.shard, lacking_result(manifest_, key.shard, has_reported_[key.shard]));
+  batch_.push_back({{key}});
   if (batch_.size() == batch_size) flush();
 }
 
@@ -47,10 +33,12 @@ void LackingResults::flush() {
   constexpr std::size_t lines_per_task = 256;
   parallel_for(ceil_div(batch_.size(), lines_per_task), [&](std::uint64_t task, unsigned) {
     const std::size_t end = std::min((task + 1) * lines_per_task, batch_.size());
-    for (std::size_t i = task * lines_per_task; i < end; ++i)
-      batch_[i].line = line_for(batch_[i].key);
+    for (std::size_t i = task * lines_per_task; i < end; ++i) {
+      const ResultKey key = batch_[i].key;
+      batch_[i] = templates_.at(key.shard).encode(cases_.name(key.index), key);
+    }
   });
-  for (const Result& result : batch_) visit_(result);
+  for (const ResultLine& result : batch_) visit_(result);
   batch_.clear();
 }
 

@@ -1,3 +1,4 @@
+// The `not_run` results of cases that no journal mentions.
 #pragma once
 
 #include <functional>
@@ -7,28 +8,28 @@
 
 namespace gridrun {
 
+// Without a name or key. `has_reported` says whether any attempt has worked on its shard.
+CaseResult lacking_result(const Manifest& manifest, unsigned shard, bool has_reported);
+
 // Stands in for the results that a run lacks, as `not_run`. It may lack a million and still has to
 // stop quickly, so their lines are made in batches, on all cores.
 class LackingResults {
  public:
-  using Visitor = std::function<void(const Result&)>;
-  LackingResults(const RunFolder& run, std::span<const Attempt> attempts, Visitor visit);
+  using Visitor = std::function<void(const ResultLine&)>;
+  LackingResults(const Manifest& manifest, const CaseList& cases,
+                 const std::vector<bool>& has_reported, Visitor visit);
 
   void add(const ResultKey& key);
   // Visits, in order, those added so far.
   void flush();
 
  private:
-  // What all of a shard's lines end in.
-  [[nodiscard]] std::string common_fields(unsigned shard) const;
-  [[nodiscard]] std::string line_for(const ResultKey& key) const;
-
-  const RunFolder& run_;
+  const Manifest& manifest_;
+  const CaseList& cases_;
   Visitor visit_;
-  std::vector<bool> shard_reported_;
-  std::unique_ptr<Plan> plan_;  // loaded for the first that is added
-  std::map<unsigned, std::string> common_fields_;
-  std::vector<Result> batch_;
+  const std::vector<bool>& has_reported_;  // by shard
+  std::map<unsigned, ResultTemplate> templates_;
+  std::vector<ResultLine> batch_;
 };
 
 }  // namespace gridrun

@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "job/sweep.hpp"
+#include "case/case_list.hpp"
 
 namespace gridrun {
 
 Json to_json(const Manifest& manifest) {
-  return {{"format", run_format},
+  return {{"format", manifest.format},
+          {"rules", manifest.rules},
+          {"id", manifest.id},
           {"name", manifest.name},
           {"created", manifest.created},
           {"command", manifest.command},
@@ -19,6 +21,7 @@ Json to_json(const Manifest& manifest) {
           {"sanitize", manifest.sanitize},
           {"bundle", manifest.bundle},
           {"cases", manifest.cases},
+          {"case_ids", manifest.case_ids},
           {"selection", manifest.selection},
           {"digests", manifest.digests},
           {"shards", manifest.shards},
@@ -28,7 +31,10 @@ Json to_json(const Manifest& manifest) {
 }
 
 Manifest parse_manifest(const Json& json) {
-  Manifest manifest{.name = json.at("name"),
+  Manifest manifest{.format = json.at("format"),
+                    .rules = json.value("rules", 1),
+                    .id = json.value("id", ""),
+                    .name = json.at("name"),
                     .created = json.at("created"),
                     .command = json.at("command"),
                     .device = parse_device_choice(json.at("device").get<std::string>()),
@@ -36,6 +42,7 @@ Manifest parse_manifest(const Json& json) {
                     .sanitize = json.at("sanitize"),
                     .bundle = json.at("bundle"),
                     .cases = json.at("cases"),
+                    .case_ids = json.value("case_ids", ""),
                     .selection = json.at("selection"),
                     .digests = json.at("digests"),
                     .shards = json.at("shards"),

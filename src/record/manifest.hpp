@@ -1,3 +1,4 @@
+// journal/manifest.json.
 #pragma once
 
 #include <map>
@@ -5,14 +6,20 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "job/device_choice.hpp"
+#include "case/device_choice.hpp"
 
 namespace gridrun {
 
-constexpr int run_format = 1;
+// The formats that this version reads. A format is new only if earlier versions would misread it.
+constexpr int oldest_run_format = 1;
+constexpr int newest_run_format = 1;
 
 // How a run was started. It is written once, last of the frozen files, and never changes.
 struct Manifest {
+  int format = oldest_run_format;
+  // Which checks its cases are judged by. A run keeps them when it is resumed or reproduced.
+  int rules = 1;
+  std::string id;  // in each of its journals; empty in a run of 0.1.0
   std::string name;
   std::string created;
   std::vector<std::string> command;
@@ -21,7 +28,8 @@ struct Manifest {
   bool sanitize = false;
   bool bundle = false;
   std::size_t cases = 0;
-  Json selection;  // Plan::selection()
+  std::string case_ids;  // CaseList::digest(); empty in a run of 0.1.0
+  Json selection;        // Plan::selection()
   // The digest of jobs.yaml and of each file in inputs/, by its path in the run folder.
   std::map<std::string, std::string> digests;
 

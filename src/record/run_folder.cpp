@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "array/digest.hpp"
+#include "base/error.hpp"
 
 namespace gridrun {
 namespace {
@@ -18,7 +19,7 @@ bool make_new_folder(const Path& folder) {
   throw MachineFailure(errno_message("cannot create the folder", folder.native()));
 }
 
-[[noreturn]] void refuse_used(const Path& folder) {
+[[noreturn]] void throw_folder_used(const Path& folder) {
   throw BadInput(
       fmt::format("'{}' is not an empty folder, and gridrun overwrites nothing: give --out "
                   "a new one, or finish a run there with 'gridrun resume'",
@@ -33,16 +34,20 @@ std::string folder_stem(std::string_view name) {
   return fmt::format("{}-{:%Y%m%d-%H%M%S}", stem, fmt::gmtime(std::time(nullptr)));
 }
 
-void refuse_other_format(const Json& record, const Path& folder) {
-  if (record.at("format") == run_format) return;
-  throw BadInput(fmt::format(
-      "'{}' is a run of format {}, and this gridrun reads format {}: it needs a newer gridrun",
-      folder.native(), to_text(record.at("format")), run_format));
+void require_known_format(const Json& record, const Path& folder) {
+  const Json& format = record.at("format");
+  if (format.is_number_integer() && format >= oldest_run_format && format <= newest_run_format) {
+    return;
+  }
+  throw BadInput(
+      fmt::format("'{}' is a run of format {}, and this gridrun reads up to format {}: it needs a "
+                  "newer gridrun",
+                  folder.native(), to_text(format), newest_run_format));
 }
 
 }  // namespace
 
-void refuse_damaged(const Path& file, std::string_view problem) {
+void throw_damaged(const Path& file, std::string_view problem) {
   throw BadInput(fmt::format("the run's record is damaged: '{}': {}", file.native(), problem));
 }
 
@@ -54,7 +59,7 @@ std::vector<Path> RunFolder::journal_files() const {
       files.push_back(file);
     }
   }
-  if (error) refuse_damaged(journal_folder(), error.message());
+  if (error) throw_damaged(journal_folder(), error.message());
   std::ranges::sort(files);
   return files;
 }
@@ -62,7 +67,7 @@ std::vector<Path> RunFolder::journal_files() const {
 Path RunFolder::inside(const std::string& relative) const {
   const Path normal = Path(relative).lexically_normal();
   if (normal.empty() || normal.is_absolute() || *normal.begin() == "..") {
-    refuse_damaged(path, fmt::format("the path '{}' leads out of the folder", relative));
+    throw_damaged(path, fmt::format("the path '{}' leads out of the folder", relative));
   }
   return path / normal;
 }
@@ -76,16 +81,6 @@ void RunFolder::check_frozen_files() const {
   }
 }
 
-Plan RunFolder::load_plan() const {
-  Plan plan(load_job_file(jobs_file()));
-  plan.restore_selection(manifest.selection);
-  if (plan.size() != manifest.cases) {
-    refuse_damaged(jobs_file(),
-                   fmt::format("it has {} cases, and the run had {}", plan.size(), manifest.cases));
-  }
-  return plan;
-}
-
 RunFolder open_run_folder(const Path& path) {
   RunFolder run{path.has_filename() || !path.has_parent_path() ? path : path.parent_path()};
   std::error_code error;
@@ -93,7 +88,7 @@ RunFolder open_run_folder(const Path& path) {
   if (const Path summary = path / "run.json"; std::filesystem::is_regular_file(summary, error)) {
     const Json record = parse_record(InputFile(summary).read_all());
     if (record.contains("format") && record["format"].is_number()) {
-      refuse_other_format(record, path);
+      require_known_format(record, path);
     }
   }
   if (!std::filesystem::exists(run.manifest_file(), error)) {
@@ -107,12 +102,14 @@ RunFolder open_run_folder(const Path& path) {
     throw BadInput(fmt::format("'{}' is not a run folder: {}", path.native(), problem));
   }
   const Json record = parse_record(InputFile(run.manifest_file()).read_all());
-  if (!record.contains("format")) refuse_damaged(run.manifest_file(), "it is not a manifest");
-  refuse_other_format(record, path);
+  if (!record.contains("format")) throw_damaged(run.manifest_file(), "it is not a manifest");
+  require_known_format(record, path);
   try {
     run.manifest = parse_manifest(record);
-  } catch (const std::exception& problem) {
-    refuse_damaged(run.manifest_file(), problem.what());
+  } catch (const BadInput& problem) {
+    throw_damaged(run.manifest_file(), problem.what());
+  } catch (const Json::exception& problem) {
+    throw_damaged(run.manifest_file(), problem.what());
   }
   return run;
 }
@@ -123,7 +120,7 @@ void require_unused(const Path& folder) {
   if (!std::filesystem::exists(folder, error)) return;
   if (!std::filesystem::is_directory(folder, error) ||
       (!std::filesystem::is_empty(folder, error) && !error)) {
-    refuse_used(folder);
+    throw_folder_used(folder);
   }
 }
 
@@ -139,7 +136,7 @@ Path claim_run_folder(const std::optional<Path>& out, std::string_view name) {
     folder = stem;
     for (int copy = 2; !make_new_folder(folder); ++copy) folder = fmt::format("{}-{}", stem, copy);
   }
-  if (!make_new_folder(folder / "journal")) refuse_used(folder);
+  if (!make_new_folder(folder / "journal")) throw_folder_used(folder);
   return folder;
 }
 

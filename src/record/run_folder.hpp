@@ -1,8 +1,9 @@
+// Opens a run's folder, or claims a new one.
 #pragma once
 
 #include <optional>
 
-#include "job/plan.hpp"
+#include "base/file.hpp"
 #include "record/manifest.hpp"
 
 namespace gridrun {
@@ -23,8 +24,6 @@ struct RunFolder {
   [[nodiscard]] Path inside(const std::string& relative) const;
   // Throws BadInput if jobs.yaml or a file in inputs/ is not as it was frozen.
   void check_frozen_files() const;
-  // The run's cases, from the frozen copies.
-  [[nodiscard]] Plan load_plan() const;
 };
 
 // Throws BadInput for a folder that is foreign, damaged or of a newer format.
@@ -37,6 +36,6 @@ void require_unused(const Path& folder);
 Path claim_run_folder(const std::optional<Path>& out, std::string_view name);
 
 // Throws a BadInput that names the `file` and `problem`.
-[[noreturn]] void refuse_damaged(const Path& file, std::string_view problem);
+[[noreturn]] void throw_damaged(const Path& file, std::string_view problem);
 
 }  // namespace gridrun

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/invariant.hpp"
 #include "base/parallel.hpp"
-#include "base/text.hpp"
 #include "record/lacking_results.hpp"
 
 namespace gridrun {
@@ -14,6 +14,13 @@ namespace {
 int precedence(Status status) {
   if (status == Status::not_run) return 0;
   return status == Status::failed ? 2 : 1;
+}
+
+// Whether its command is one that makes a run, as opposed to working on one.
+bool made_a_run(const Attempt& attempt) {
+  const Json command = attempt.header.value("command", Json());
+  return command.is_array() && command.size() > 1 &&
+         (command[1] == "run" || command[1] == "reproduce");
 }
 
 }  // namespace
@@ -30,22 +37,43 @@ Json Counts::json() const {
           {"not_run", not_run}};
 }
 
-RunRecord::RunRecord(RunFolder folder)
-    : folder_(std::move(folder)), slots_(folder_.manifest.shards, 1) {
+RunRecord::RunRecord(RunFolder folder, std::shared_ptr<const CaseList> cases)
+    : folder_(std::move(folder)),
+      cases_(std::move(cases)),
+      slots_(folder_.manifest.shards, 1),
+      has_reported_(folder_.manifest.shards) {
+  GRIDRUN_INVARIANT(cases_->size() == folder_.manifest.cases);
   const std::vector<Path> files = folder_.journal_files();
   std::vector<JournalContent> journals(files.size());
-  parallel_for(files.size(), [&](std::uint64_t i, unsigned) {
-    journals[i] = parse_journal(InputFile(files[i]).read_all(), files[i]);
-  });
+  parallel_for(files.size(),
+               [&](std::uint64_t i, unsigned) { journals[i] = read_journal(files[i], *cases_); });
   for (JournalContent& journal : journals) {
+    require_own(journal.attempt);
     update(journal.attempt);
-    for (Result& result : journal.results) add(std::move(result));
+    for (const JournalEntry& result : std::exchange(journal.results, {})) add(result);
   }
+}
+
+void RunRecord::require_own(const Attempt& attempt) const {
+  const Manifest& manifest = folder_.manifest;
+  if (!attempt.header.is_object()) return;
+  const Json run = attempt.header.value("run", Json());
+  // 0.1.0's journals do not name their run. But a run is made once, by the command that it records.
+  const auto is_own_unnamed = [&] {
+    return !made_a_run(attempt) ||
+           (manifest.id.empty() && attempt.header["command"] == manifest.command &&
+            std::ranges::none_of(attempts_, [](const Attempt& earlier) {
+              return earlier.header.is_object() && made_a_run(earlier);
+            }));
+  };
+  if (run.is_null() ? is_own_unnamed() : run == manifest.id) return;
+  throw_damaged(attempt.file, "the folder holds a journal of another run; move that one out");
 }
 
 void RunRecord::update(const Attempt& attempt) {
   if (const std::optional<unsigned> shard = attempt.shard()) {
-    if (*shard >= slots_.size()) refuse_damaged(attempt.file, "the run has no such shard");
+    if (*shard >= slots_.size()) throw_damaged(attempt.file, "the run has no such shard");
+    has_reported_[*shard] = true;
     for (const Json& device : attempt.devices) {
       slots_[*shard] = std::max<unsigned>(slots_[*shard], device.at("slots"));
     }
@@ -54,15 +82,15 @@ void RunRecord::update(const Attempt& attempt) {
   attempts_.push_back(attempt);
 }
 
-void RunRecord::add(Result result) {
+void RunRecord::add(const JournalEntry& result) {
   const auto& [index, shard, slot] = result.key;
   if (index >= folder_.manifest.cases || shard >= slots_.size() ||
       !folder_.manifest.shard_has(shard, index)) {
-    refuse_damaged(folder_.journal_folder(),
-                   fmt::format("shard {} has no case number {}", shard, index));
+    throw_damaged(folder_.journal_folder(),
+                  fmt::format("shard {} has no case number {}", shard, index));
   }
   slots_[shard] = std::max(slots_[shard], slot + 1);
-  const Result* const held = find(result.key);
+  const ResultHeading* const held = find(result.key);
   // A rerun that could not run leaves the earlier verdict standing.
   if (held && result.status == Status::not_run && held->status != Status::not_run) return;
   if (held != nullptr && held->status != Status::not_run &&
@@ -70,13 +98,26 @@ void RunRecord::add(Result result) {
           std::pair(result.round, precedence(result.status))) {
     return;
   }
-  const ResultKey key = result.key;
-  results_.insert_or_assign(key, std::move(result));
+  results_.insert_or_assign(
+      result.key, Held{result, result.place, static_cast<std::uint32_t>(attempts_.size() - 1)});
 }
 
-const Result* RunRecord::find(const ResultKey& key) const {
+const ResultHeading* RunRecord::find(const ResultKey& key) const {
   const auto found = results_.find(key);
   return found == results_.end() ? nullptr : &found->second;
+}
+
+ResultLine RunRecord::read(const ResultKey& key) const {
+  const Held& held = results_.at(key);
+  return {held, lines_->read(attempts_[held.attempt].file, held.place)};
+}
+
+CaseResult RunRecord::result(const ResultKey& key) const {
+  if (find(key)) return read(key).decode();
+  CaseResult lacking = lacking_result(folder_.manifest, key.shard, has_reported_[key.shard]);
+  lacking.name = cases_->name(key.index);
+  lacking.key = key;
+  return lacking;
 }
 
 void RunRecord::for_each_key(const std::function<void(const ResultKey&)>& visit) const {
@@ -90,13 +131,13 @@ void RunRecord::for_each_key(const std::function<void(const ResultKey&)>& visit)
   }
 }
 
-void RunRecord::for_each_result(const std::function<void(const Result&)>& visit,
+void RunRecord::for_each_result(const std::function<void(const ResultLine&)>& visit,
                                 std::size_t most_lacking) const {
-  LackingResults lacking(folder_, attempts_, std::cref(visit));
+  LackingResults lacking(folder_.manifest, *cases_, has_reported_, std::cref(visit));
   for_each_key([&](const ResultKey& key) {
-    if (const Result* const result = find(key)) {
+    if (find(key)) {
       lacking.flush();
-      visit(*result);
+      visit(read(key));
     } else if (most_lacking > 0) {
       --most_lacking;
       lacking.add(key);
@@ -108,7 +149,7 @@ void RunRecord::for_each_result(const std::function<void(const Result&)>& visit,
 std::vector<Counts> RunRecord::counts_by_shard() const {
   std::vector<Counts> counts(folder_.manifest.shards);
   for_each_key([&](const ResultKey& key) {
-    const Result* const result = find(key);
+    const ResultHeading* const result = find(key);
     counts[key.shard].add(result ? result->status : Status::not_run);
   });
   return counts;
@@ -123,7 +164,7 @@ Counts RunRecord::counts() const {
   return all;
 }
 
-void RunRecord::overrule(std::string state, std::string message) {
+void RunRecord::set_scheduler_state(std::string state, std::string message) {
   known_state_ = std::move(state);
   known_message_ = std::move(message);
 }
@@ -156,11 +197,18 @@ std::string RunRecord::state() const {
   return state == "finished" ? "incomplete" : state;
 }
 
+RunVerdict RunRecord::verdict() const {
+  const Counts totals = counts();
+  if (totals.failed > 0) return RunVerdict::failed;
+  if (totals.not_run == 0) return RunVerdict::passed;
+  return state() == "running" ? RunVerdict::running : RunVerdict::incomplete;
+}
+
 void RunRecord::write_derived_files() const {
   OutputFile results(folder_.path / "results.jsonl");
   std::string block;
-  for_each_result([&](const Result& result) {
-    block.append(result.line).push_back('\n');
+  for_each_result([&](const ResultLine& result) {
+    block.append(result.text).push_back('\n');
     if (block.size() > (1 << 20)) results.write(std::exchange(block, {}));
   });
   results.write(block);
@@ -170,36 +218,6 @@ void RunRecord::write_derived_files() const {
 
 void RunRecord::write_summary() const {
   replace_file(folder_.path / "run.json", to_text(summary(), 2) + "\n");
-}
-
-Json blank_result(const Plan& plan, const ResultKey& key, unsigned round) {
-  Json result = Json::object();
-  result.get_ref<Json::object_t&>().reserve(32);  // growing would copy every value
-  result["case"] = plan.id(key.index);
-  result["job"] = plan.job(key.index).name;
-  result["sweep"] = plan.sweep_values(key.index);
-  result["index"] = key.index;
-  result["shard"] = key.shard;
-  result["slot"] = key.slot;
-  result["round"] = round;
-  result["status"] = name_of(Status::not_run);
-  for (const char* const unknown :
-       {"reason", "message", "exact", "device", "host", "launch", "verify", "kernel_ms"}) {
-    result[unknown] = nullptr;
-  }
-  result["inputs"] = Json::object();
-  result["outputs"] = Json::object();
-  return result;
-}
-
-std::string repeat_command(const Path& folder, const Json& result) {
-  std::string command =
-      fmt::format("gridrun reproduce {} --only {}", shell_quoted(folder.native()),
-                  shell_quoted(pattern_for(result.at("case").get<std::string>())));
-  if (const unsigned slot = result.value("slot", 0U); slot > 0) {
-    command += fmt::format(" --device gpu:{}", slot);
-  }
-  return command;
 }
 
 }  // namespace gridrun

@@ -1,9 +1,11 @@
+// A run's results, state and verdict, as its journals give them.
 #pragma once
 
 #include <functional>
 #include <map>
 
-#include "record/journal.hpp"
+#include "record/journal_lines.hpp"
+#include "record/run_verdict.hpp"
 
 namespace gridrun {
 
@@ -21,25 +23,32 @@ struct Counts {
 // All of a run's journals, merged.
 class RunRecord {
  public:
-  // Throws BadInput for a damaged journal.
-  explicit RunRecord(RunFolder folder);
+  // Throws BadInput for a journal that is damaged, or another run's.
+  RunRecord(RunFolder folder, std::shared_ptr<const CaseList> cases);
 
   [[nodiscard]] const RunFolder& folder() const { return folder_; }
+  [[nodiscard]] const CaseList& cases() const { return *cases_; }
   // Oldest first.
   [[nodiscard]] const std::vector<Attempt>& attempts() const { return attempts_; }
 
   // For the process that writes a journal, to keep up without reading it back.
   void update(const Attempt& attempt);
-  // A later round wins. Within a round a failure wins, and anything wins over `not_run`.
-  void add(Result result);
+  // A result of the last attempt. A later round wins. Within a round a failure wins, and anything
+  // wins over `not_run`.
+  void add(const JournalEntry& result);
 
-  [[nodiscard]] const Result* find(const ResultKey& key) const;
+  // Null if the run has none.
+  [[nodiscard]] const ResultHeading* find(const ResultKey& key) const;
+  // For a key that find() finds. Threads may call it at once.
+  [[nodiscard]] ResultLine read(const ResultKey& key) const;
+  // For any key of the run: one that it lacks comes as `not_run`.
+  [[nodiscard]] CaseResult result(const ResultKey& key) const;
   // How many GPUs a shard runs each case on: 1, unless `device: all` found more.
   [[nodiscard]] unsigned slots(unsigned shard) const { return slots_.at(shard); }
 
   // Every result that the run should have, in plan order. Those that it lacks come as `not_run`,
   // up to `most_lacking` of them.
-  void for_each_result(const std::function<void(const Result&)>& visit,
+  void for_each_result(const std::function<void(const ResultLine&)>& visit,
                        std::size_t most_lacking = SIZE_MAX) const;
   [[nodiscard]] std::vector<Counts> counts_by_shard() const;
   [[nodiscard]] Counts counts() const;
@@ -51,8 +60,9 @@ class RunRecord {
   // interrupted, stopped (by --fail-fast), error: as its last attempt ended
   // incomplete   its attempts ended well, but left cases that they could not run
   [[nodiscard]] std::string state() const;
+  [[nodiscard]] RunVerdict verdict() const;
   // For what a scheduler knows and the journals cannot, such as "queued". Empty texts undo it.
-  void overrule(std::string state, std::string message);
+  void set_scheduler_state(std::string state, std::string message);
 
   // The content of run.json.
   [[nodiscard]] Json summary() const;
@@ -61,20 +71,23 @@ class RunRecord {
   void write_summary() const;
 
  private:
+  struct Held : ResultHeading {
+    LinePlace place;
+    std::uint32_t attempt = 0;
+  };
+
+  void require_own(const Attempt& attempt) const;
   void for_each_key(const std::function<void(const ResultKey&)>& visit) const;
 
   RunFolder folder_;
+  std::shared_ptr<const CaseList> cases_;
   std::vector<Attempt> attempts_;
-  std::map<ResultKey, Result> results_;
-  std::vector<unsigned> slots_;
+  std::map<ResultKey, Held> results_;
+  std::unique_ptr<JournalLines> lines_ = std::make_unique<JournalLines>();
+  std::vector<unsigned> slots_;     // by shard
+  std::vector<bool> has_reported_;  // likewise
   std::string known_state_;
   std::string known_message_;
 };
-
-// A result with no verdict yet: every field that all results have.
-Json blank_result(const Plan& plan, const ResultKey& key, unsigned round = 0);
-
-// The command that repeats one case of the run in `folder`.
-std::string repeat_command(const Path& folder, const Json& result);
 
 }  // namespace gridrun

@@ -30,7 +30,8 @@ void add_devices(const Attempt& attempt, Json& summary) {
 Json RunRecord::summary() const {
   const Manifest& manifest = folder_.manifest;
   const Counts totals = counts();
-  Json summary = {{"format", run_format},
+  Json summary = {{"format", manifest.format},
+                  {"rules", manifest.rules},
                   {"name", manifest.name},
                   {"state", state()},
                   {"message", nullptr},
@@ -52,8 +53,7 @@ Json RunRecord::summary() const {
                   {"nodes", manifest.nodes},
                   {"attempts", 0},
                   {"counts", totals.json()}};
-  // Where attempts differ, the latest that ran a case speaks; `devices` and each result tell the
-  // rest.
+  // The environment is that of the latest attempt that opened a device. `devices` lists them all.
   std::size_t workers = 0;
   for (const Attempt& attempt : attempts_) {
     if (!attempt.shard()) continue;

@@ -48,12 +48,10 @@ void add_replaced_gpus(const Json& before, const Json& now, Json& changes) {
 
 }  // namespace
 
-Digests digests_of(const Json& arrays) {
+Digests digests_of(std::span<const ArrayRecord> arrays) {
   Digests digests;
-  for (const auto& [name, array] : arrays.items()) {
-    if (const auto digest = array.find("digest"); digest != array.end() && digest->is_string()) {
-      digests[name] = *digest;
-    }
+  for (const ArrayRecord& array : arrays) {
+    if (!array.digest.empty()) digests[array.name] = array.digest;
   }
   return digests;
 }

@@ -1,19 +1,17 @@
-#pragma once
-
 // What `reproduce` and `compare` both ask of two records.
+#pragma once
 
 #include <map>
 #include <string>
 
-#include "base/json.hpp"
+#include "case/result.hpp"
 
 namespace gridrun {
 
 // By the array's name.
 using Digests = std::map<std::string, std::string>;
 
-// `arrays` is a result's "inputs" or "outputs".
-Digests digests_of(const Json& arrays);
+Digests digests_of(std::span<const ArrayRecord> arrays);
 // The first array that differs, in words; nothing if none does. `noun` is "input" or "output".
 std::string digest_change(const Digests& before, const Digests& now, std::string_view noun);
 

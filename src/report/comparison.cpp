@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "report/changes.hpp"
 #include "report/speed.hpp"
 
 namespace gridrun {
@@ -24,10 +25,6 @@ std::string label_of(Change change) {
   return label;
 }
 
-std::string_view name_of(Grade grade) {
-  return std::array{"passed", "slower", "failed"}.at(static_cast<std::size_t>(grade));
-}
-
 Comparison::Comparison(const RunRecord& baseline, const RunRecord& run,
                        std::optional<double> slower_limit)
     : baseline_folder_(baseline.folder().path),
@@ -35,99 +32,110 @@ Comparison::Comparison(const RunRecord& baseline, const RunRecord& run,
       run_state_(run.state()),
       slower_limit_(slower_limit),
       environment_(environment_changes(baseline.summary(), run.summary())),
-      before_(observe(baseline)),
-      now_(observe(run)),
-      pairs_(pair_results(before_, now_)) {
+      before_(baseline),
+      now_(run),
+      pairs_(pair_results(before_.results(), now_.results())) {
   for (const ResultPair& pair : pairs_) {
-    judge_result(pair);
+    compare_result(pair, baseline, run);
     if (slower_limit && pair.before && pair.now && pair.now->has_verdict()) {
-      judge_speed(*pair.before, *pair.now, *slower_limit);
+      compare_speed(*pair.before, *pair.now, *slower_limit);
     }
   }
-  for (const SlowGpu& gpu : find_slow_gpus(now_, slower_limit.value_or(default_slower_limit))) {
-    add(Change::slow_gpu, *gpu.slow, describe_slow_gpu(gpu));
+  for (const SlowGpu& gpu :
+       find_slow_gpus(now_.results(), slower_limit.value_or(default_slower_limit))) {
+    add(Change::slow_gpu, *gpu.slow, format_slow_gpu(gpu));
   }
 
-  std::set<const Observation*> changed;
-  for (const Finding& finding : findings_) changed.insert(finding.subject);
+  std::set<const ComparedResult*> changed;
+  for (const Difference& difference : differences_) changed.insert(difference.subject);
   unchanged_ = pairs_.size() - changed.size();
-  std::ranges::sort(findings_, {}, [&](const Finding& finding) {
-    return std::tuple(finding.change, !row_of(finding), finding.subject->row);
+  std::ranges::sort(differences_, {}, [&](const Difference& difference) {
+    return std::tuple(difference.change, !row_of(difference), difference.subject->row);
   });
 }
 
-Grade Comparison::grade() const {
-  return findings_.empty() ? Grade::passed : findings_.front().grade;
+RunVerdict Comparison::verdict() const {
+  return differences_.empty() ? RunVerdict::passed : differences_.front().verdict;
 }
 
-std::optional<std::size_t> Comparison::row_of(const Finding& finding) const {
-  const std::size_t row = finding.subject->row;
-  return row < now_.size() && &now_[row] == finding.subject ? std::optional(row) : std::nullopt;
+std::optional<std::size_t> Comparison::row_of(const Difference& difference) const {
+  const std::size_t row = difference.subject->row;
+  const std::vector<ComparedResult>& rows = now_.results();
+  return row < rows.size() && &rows[row] == difference.subject ? std::optional(row) : std::nullopt;
 }
 
-void Comparison::add(Change change, const Observation& subject, std::string detail) {
-  Grade grade = Grade::passed;
-  if (change <= Change::slow_gpu && slower_limit_) grade = Grade::slower;
-  if (change <= Change::outputs_changed) grade = Grade::failed;
-  findings_.push_back({change, &subject, std::move(detail), grade});
+void Comparison::add(Change change, const ComparedResult& subject, std::string detail) {
+  RunVerdict verdict = RunVerdict::passed;
+  if (change <= Change::slow_gpu && slower_limit_) verdict = RunVerdict::slower;
+  if (change <= Change::outputs_changed) verdict = RunVerdict::failed;
+  differences_.push_back({change, &subject, std::move(detail), verdict});
 }
 
-void Comparison::judge_result(const ResultPair& pair) {
-  const Observation* const before = pair.before;
-  const Observation* const now = pair.now;
+void Comparison::compare_result(const ResultPair& pair, const RunRecord& baseline,
+                                const RunRecord& run) {
+  const ComparedResult* const before = pair.before;
+  const ComparedResult* const now = pair.now;
   if (!now) {
     const bool on_one_of_several = !before->place.empty() && !before->uuid.empty();
     add(Change::missing, *before,
-        "only the baseline has it" + (on_one_of_several ? " on " + before->uuid : ""));
+        "only the baseline has it" +
+            (on_one_of_several ? fmt::format(" on {}", before->uuid) : ""));
   } else if (!now->has_verdict()) {
-    add(Change::missing, *now, now->message.empty() ? "it did not run" : now->message);
+    const std::string why = run.result(now->key).why_not_run;
+    add(Change::missing, *now, why.empty() ? "it did not run" : why);
   } else if (now->status == Status::failed) {
     const bool is_new = before == nullptr || before->status != Status::failed;
+    const CaseResult failed = run.result(now->key);
     add(is_new ? Change::new_failure : Change::still_failing, *now,
-        fmt::format("{}: {}", now->reason, now->message));
+        fmt::format("{}: {}", failed.reason(), failed.message()));
   } else if (!before) {
     add(Change::new_case, *now, "the baseline has no result for it");
   } else {
-    judge_status(*before, *now);
+    if (now->status == Status::unverified && before->status != Status::unverified) {
+      add(Change::unverified, *now,
+          fmt::format("it {} before, and is not checked now", name_of(before->status)));
+    } else if (before->status == Status::failed) {
+      add(Change::fixed, *now,
+          fmt::format("it failed before, with {}", baseline.result(before->key).reason()));
+    }
     // A failure's digests are nothing to go by.
-    if (before->status != Status::failed) judge_digests(*before, *now);
+    if (before->status != Status::failed &&
+        (before->inputs != now->inputs || before->outputs != now->outputs)) {
+      compare_digests(baseline.result(before->key), run.result(now->key), *now);
+    }
   }
 }
 
-void Comparison::judge_status(const Observation& before, const Observation& now) {
-  if (now.status == Status::unverified && before.status != Status::unverified) {
-    add(Change::unverified, now,
-        fmt::format("it {} before, and is not checked now", name_of(before.status)));
-  } else if (before.status == Status::failed) {
-    add(Change::fixed, now, "it failed before, with " + before.reason);
-  }
-}
-
-void Comparison::judge_digests(const Observation& before, const Observation& now) {
-  const std::string input = digest_change(before.inputs, now.inputs, "input");
-  const std::string output = digest_change(before.outputs, now.outputs, "output");
-  if (input.empty() && output.empty()) return;
+void Comparison::compare_digests(const CaseResult& before, const CaseResult& now,
+                                 const ComparedResult& subject) {
+  const std::string input =
+      digest_change(digests_of(before.inputs), digests_of(now.inputs), "input");
   if (!input.empty()) {
-    add(Change::inputs_changed, now, input);
-  } else if (!now.exact && now.status == Status::passed) {
-    add(Change::within_tolerance, now, "other bits from the same inputs, and verified");
+    add(Change::inputs_changed, subject, input);
+  } else if (!subject.exact && subject.status == Status::passed) {
+    add(Change::within_tolerance, subject, "other bits from the same inputs, and verified");
   } else {
-    add(Change::outputs_changed, now, "from the same inputs, " + output);
+    add(Change::outputs_changed, subject,
+        "from the same inputs, " +
+            digest_change(digests_of(before.outputs), digests_of(now.outputs), "output"));
   }
 }
 
-void Comparison::judge_speed(const Observation& before, const Observation& now, double limit) {
+void Comparison::compare_speed(const ComparedResult& before, const ComparedResult& now,
+                               double limit) {
   if (const std::string_view obstacle = speed_obstacle(before, now); !obstacle.empty()) {
     ++speed_obstacles_[obstacle];
     return;
   }
   ++speeds_judged_;
-  const std::string detail = describe_pace(before.time, now.time);
-  switch (judge_pace(before.time, now.time, limit)) {
-    case Pace::slower: add(Change::slower, now, detail); break;
-    case Pace::faster: add(Change::faster, now, detail); break;
-    case Pace::inconclusive: add(Change::inconclusive, now, detail + ", within the noise"); break;
-    case Pace::same: break;
+  const std::string detail = format_speed_change(before, now);
+  switch (speed_change(before.time, now.time, limit)) {
+    case SpeedChange::slower: add(Change::slower, now, detail); break;
+    case SpeedChange::faster: add(Change::faster, now, detail); break;
+    case SpeedChange::inconclusive:
+      add(Change::inconclusive, now, detail + ", within the noise");
+      break;
+    case SpeedChange::same: break;
   }
 }
 

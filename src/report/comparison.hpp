@@ -1,3 +1,4 @@
+// What changed between a run and its baseline, and how much that matters.
 #pragma once
 
 #include "report/pairing.hpp"
@@ -25,14 +26,11 @@ std::string_view name_of(Change change);
 // "new failure"
 std::string label_of(Change change);
 
-enum class Grade : std::uint8_t { passed, slower, failed };
-std::string_view name_of(Grade grade);
-
-struct Finding {
+struct Difference {
   Change change;
-  const Observation* subject;  // the run's, or the baseline's where the run has none
+  const ComparedResult* subject;  // the run's, or the baseline's where the run has none
   std::string detail;
-  Grade grade = Grade::passed;
+  RunVerdict verdict = RunVerdict::passed;
 };
 
 // A run against its baseline.
@@ -44,19 +42,21 @@ class Comparison {
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;
 
-  [[nodiscard]] Grade grade() const;
+  [[nodiscard]] RunVerdict verdict() const;
   // The weightiest first.
-  [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
+  [[nodiscard]] const std::vector<Difference>& differences() const { return differences_; }
   // The run's results come first, in order.
   [[nodiscard]] const std::vector<ResultPair>& pairs() const { return pairs_; }
-  // The run's line of results.jsonl that a finding is about, unless only the baseline has one.
-  [[nodiscard]] std::optional<std::size_t> row_of(const Finding& finding) const;
+  // The run's line of results.jsonl that a difference is about, unless only the baseline has one.
+  [[nodiscard]] std::optional<std::size_t> row_of(const Difference& difference) const;
   [[nodiscard]] const Path& baseline_folder() const { return baseline_folder_; }
   [[nodiscard]] const Json& environment() const { return environment_; }
   // Whether speed was to be judged, and no case allowed it.
   [[nodiscard]] bool judged_no_speed() const { return slower_limit_ && speeds_judged_ == 0; }
 
+  // All but "changes", of which there may be a million: json_of() gives each.
   [[nodiscard]] Json json() const;
+  [[nodiscard]] Json json_of(const Difference& difference) const;
   // For a terminal.
   [[nodiscard]] std::string text() const;
   // "2 new failures, 1 slower, 40 unchanged"
@@ -65,21 +65,23 @@ class Comparison {
   [[nodiscard]] std::string speed_coverage() const;
 
  private:
-  void add(Change change, const Observation& subject, std::string detail);
-  void judge_result(const ResultPair& pair);
-  void judge_status(const Observation& before, const Observation& now);
-  void judge_digests(const Observation& before, const Observation& now);
-  void judge_speed(const Observation& before, const Observation& now, double limit);
+  void add(Change change, const ComparedResult& subject, std::string detail);
+  void compare_result(const ResultPair& pair, const RunRecord& baseline, const RunRecord& run);
+  void compare_digests(const CaseResult& before, const CaseResult& now,
+                       const ComparedResult& subject);
+  void compare_speed(const ComparedResult& before, const ComparedResult& now, double limit);
+  [[nodiscard]] std::string repeat_command_of(const ComparedResult& result) const;
+  [[nodiscard]] std::string format_differences() const;
 
   Path baseline_folder_;
   Path run_folder_;
   std::string run_state_;
   std::optional<double> slower_limit_;
   Json environment_;
-  std::vector<Observation> before_;
-  std::vector<Observation> now_;
+  ComparedRun before_;
+  ComparedRun now_;
   std::vector<ResultPair> pairs_;
-  std::vector<Finding> findings_;
+  std::vector<Difference> differences_;
   std::size_t unchanged_ = 0;
   std::size_t speeds_judged_ = 0;
   std::map<std::string_view, std::size_t> speed_obstacles_;

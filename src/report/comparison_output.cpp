@@ -13,26 +13,6 @@ namespace {
 constexpr std::size_t most_of_one_change = 25;
 constexpr std::size_t most_ties = 8;
 
-std::string format_findings(const std::vector<Finding>& findings) {
-  Table table({"change", "case", "where", "detail"});
-  std::string commands;
-  std::map<Change, std::size_t> seen;
-  std::size_t left_out = 0;
-  for (const auto& [change, subject, detail, grade] : findings) {
-    if (++seen[change] > most_of_one_change) {
-      ++left_out;
-      continue;
-    }
-    table.add({label_of(change), subject->id, subject->place,
-               shortened(split(detail, '\n').front(), 200)});
-    if (change <= Change::still_failing) commands += "again: " + printable(subject->repeat) + "\n";
-  }
-  if (findings.empty()) return "";
-  return table.text() +
-         (left_out > 0 ? fmt::format("... and {} more, which --json lists\n", left_out) : "") +
-         (commands.empty() ? "" : "\n" + commands) + "\n";
-}
-
 std::string format_fastest_launches(const Json& sweeps) {
   Table table({"launch shape", "case", "launch", ">kernel", "device"});
   std::size_t listed = 0;
@@ -54,17 +34,42 @@ std::string format_fastest_launches(const Json& sweeps) {
          "\n";
 }
 
-std::map<Change, std::size_t> count_changes(const std::vector<Finding>& findings) {
+std::map<Change, std::size_t> count_changes(const std::vector<Difference>& differences) {
   std::map<Change, std::size_t> counts;
-  for (const Finding& finding : findings) ++counts[finding.change];
+  for (const Difference& difference : differences) ++counts[difference.change];
   return counts;
 }
 
 }  // namespace
 
+std::string Comparison::repeat_command_of(const ComparedResult& result) const {
+  return repeat_command(run_folder_, result.id, result.key.slot);
+}
+
+std::string Comparison::format_differences() const {
+  Table table({"change", "case", "where", "detail"});
+  std::string commands;
+  std::map<Change, std::size_t> seen;
+  std::size_t left_out = 0;
+  for (const auto& [change, subject, detail, verdict] : differences_) {
+    if (++seen[change] > most_of_one_change) {
+      ++left_out;
+      continue;
+    }
+    table.add({label_of(change), subject->id, std::string(subject->place),
+               shortened(split(detail, '\n').front(), 200)});
+    if (change <= Change::still_failing)
+      commands += "again: " + printable(repeat_command_of(*subject)) + "\n";
+  }
+  if (differences_.empty()) return "";
+  return table.text() +
+         (left_out > 0 ? fmt::format("... and {} more, which --json lists\n", left_out) : "") +
+         (commands.empty() ? "" : "\n" + commands) + "\n";
+}
+
 std::string Comparison::tally() const {
   std::string text;
-  for (const auto& [change, count] : count_changes(findings_)) {
+  for (const auto& [change, count] : count_changes(differences_)) {
     if (change == Change::new_failure) {
       text += counted(count, label_of(change)) + ", ";
     } else {
@@ -92,26 +97,16 @@ std::string Comparison::text() const {
                   printable(run_folder_.native()), printable(run_state_));
   closing += format_environment_changes(environment_);
   if (slower_limit_) closing += speed_coverage() + "\n";
-  const char* const verdict =
-      std::array{"passed", "SLOWER", "FAILED"}.at(static_cast<std::size_t>(grade()));
-  return format_findings(findings_) + format_fastest_launches(find_fastest_launches(now_)) +
-         closing + fmt::format("{}: {}\n", verdict, tally());
+  std::string word(name_of(verdict()));
+  if (verdict() != RunVerdict::passed) std::ranges::transform(word, word.begin(), ::toupper);
+  return format_differences() + format_fastest_launches(find_fastest_launches(now_.results())) +
+         closing + fmt::format("{}: {}\n", word, tally());
 }
 
 Json Comparison::json() const {
   Json counts = {{"unchanged", unchanged_}};
-  for (const auto& [change, count] : count_changes(findings_)) {
+  for (const auto& [change, count] : count_changes(differences_)) {
     counts[std::string(name_of(change))] = count;
-  }
-  Json changes = Json::array();
-  for (const auto& [change, subject, detail, grade] : findings_) {
-    changes.push_back({{"change", name_of(change)},
-                       {"case", subject->id},
-                       {"where", subject->place},
-                       {"uuid", subject->uuid.empty() ? Json() : Json(subject->uuid)},
-                       {"verdict", name_of(grade)},
-                       {"detail", detail}});
-    if (change <= Change::still_failing) changes.back()["repeat"] = subject->repeat;
   }
   Json speed;
   if (slower_limit_) {
@@ -123,12 +118,23 @@ Json Comparison::json() const {
   return {{"baseline", baseline_folder_.native()},
           {"run", run_folder_.native()},
           {"state", run_state_},
-          {"verdict", name_of(grade())},
+          {"verdict", name_of(verdict())},
           {"counts", std::move(counts)},
           {"speed", std::move(speed)},
           {"environment", environment_},
-          {"fastest_launches", find_fastest_launches(now_)},
-          {"changes", std::move(changes)}};
+          {"fastest_launches", find_fastest_launches(now_.results())}};
+}
+
+Json Comparison::json_of(const Difference& difference) const {
+  const ComparedResult& subject = *difference.subject;
+  Json json = {{"change", name_of(difference.change)},
+               {"case", subject.id},
+               {"where", subject.place},
+               {"uuid", subject.uuid.empty() ? Json() : Json(subject.uuid)},
+               {"verdict", name_of(difference.verdict)},
+               {"detail", difference.detail}};
+  if (difference.change <= Change::still_failing) json["repeat"] = repeat_command_of(subject);
+  return json;
 }
 
 }  // namespace gridrun

@@ -5,55 +5,57 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "record/json_fields.hpp"
+#include "report/changes.hpp"
 #include "report/report.hpp"
 #include "report/summary.hpp"
 
 namespace gridrun {
 namespace {
 
-// A heading, and the field of a result under it. with_csv_fields() adds those that results lack.
-constexpr auto csv_columns = std::to_array<std::pair<const char*, const char*>>({
-    {"run", "/run"},
-    {"created", "/created"},
-    {"case", "/case"},
-    {"job", "/job"},
-    {"status", "/status"},
-    {"reason", "/reason"},
-    {"host", "/host"},
-    {"node", "/node"},
-    {"slot", "/slot"},
-    {"device", "/device/name"},
-    {"uuid", "/device/uuid"},
-    {"op", "/op"},
-    {"dtype", "/dtype"},
-    {"grid", "/launch/grid"},
-    {"block", "/launch/block"},
-    {"verify", "/verify/mode"},
-    {"checked", "/verify/checked"},
-    {"mismatches", "/verify/mismatches"},
-    {"median_ms", "/kernel_ms/median"},
-    {"min_ms", "/kernel_ms/min"},
-    {"spread", "/kernel_ms/spread"},
-    {"samples", "/kernel_ms/samples"},
-    {"gb_per_s", "/rates/gb_per_s"},
-    {"tflop_per_s", "/rates/tflop_per_s"},
-    {"sm_clock_mhz", "/telemetry/sm_clock_mhz"},
-    {"temperature_c", "/telemetry/temperature_c"},
-    {"power_w", "/telemetry/power_w"},
-    {"throttled", "/telemetry/throttled"},
-    {"output_digests", "/output_digests"},
-    {"message", "/message"},
-});
-
-Json with_csv_fields(const RunFolder& run, Json result) {
+// The first columns, in order. Each swept path adds one more.
+Json csv_fields(const RunFolder& run, const CaseResult& result) {
+  const auto member = []<class Part, class Value>(const std::optional<Part>& part,
+                                                  Value Part::* field) {
+    return part ? Json((*part).*field) : Json();
+  };
+  const Measurements& measured = result.measured;
+  const Telemetry state = measured.telemetry.value_or(TelemetrySummary()).last;
+  const bool has_spread = measured.kernel_ms && measured.kernel_ms->samples > 1;
   std::vector<std::string> digests;
-  for (const auto& [name, digest] : digests_of(result.at("outputs"))) {
+  for (const auto& [name, digest] : digests_of(result.outputs)) {
     digests.push_back(fmt::format("{}:{}", name, digest));
   }
-  result["output_digests"] = fmt::format("{}", fmt::join(digests, " "));
-  result["run"] = run.path.native();
-  result["created"] = run.manifest.created;
-  return result;
+  return {{"run", run.path.native()},
+          {"created", run.manifest.created},
+          {"case", result.name.id},
+          {"job", result.name.job},
+          {"status", name_of(result.status())},
+          {"reason", or_null(std::string(result.reason()))},
+          {"host", or_null(result.host)},
+          {"node", or_null(result.node)},
+          {"slot", result.key.slot},
+          {"device", or_null(result.model())},
+          {"uuid", or_null(result.uuid())},
+          {"op", member(result.summary, &CaseSummary::op)},
+          {"dtype", member(result.summary, &CaseSummary::dtype)},
+          {"grid", member(result.launch, &LaunchShape::grid)},
+          {"block", member(result.launch, &LaunchShape::block)},
+          {"verify", result.verify ? Json(name_of(result.verify->mode)) : Json()},
+          {"checked", member(result.verify, &Verification::checked)},
+          {"mismatches", member(result.verify, &Verification::mismatches)},
+          {"median_ms", member(measured.kernel_ms, &TimingSummary::median)},
+          {"min_ms", member(measured.kernel_ms, &TimingSummary::min)},
+          {"spread", has_spread ? member(measured.kernel_ms, &TimingSummary::spread) : Json()},
+          {"samples", member(measured.kernel_ms, &TimingSummary::samples)},
+          {"gb_per_s", or_null(measured.rates.gb_per_s)},
+          {"tflop_per_s", or_null(measured.rates.tflop_per_s)},
+          {"sm_clock_mhz", or_null(state.sm_clock_mhz)},
+          {"temperature_c", or_null(state.temperature_c)},
+          {"power_w", or_null(state.power_w)},
+          {"throttled", member(measured.telemetry, &TelemetrySummary::throttled)},
+          {"output_digests", fmt::format("{}", fmt::join(digests, " "))},
+          {"message", or_null(result.message())}};
 }
 
 std::string csv_cell(const Json& value) {
@@ -73,23 +75,20 @@ struct CsvRow {
 }  // namespace
 
 std::string format_csv(const Report& report) {
-  std::vector<Json::json_pointer> pointers;
   std::vector<std::string> headings;
-  for (const auto& [heading, pointer] : csv_columns) {
-    headings.emplace_back(heading);
-    pointers.emplace_back(pointer);
-  }
+  const Json blank = csv_fields({}, {});
+  for (const auto& [heading, nothing] : blank.items()) headings.push_back(heading);
   std::map<std::string, std::size_t> swept_paths;
   std::vector<CsvRow> rows;
   report.for_each_run([&](const RunRecord& record) {
-    record.for_each_result([&](const Result& result) {
-      const Json fields = with_csv_fields(record.folder(), result.json());
+    record.for_each_result([&](const ResultLine& result) {
+      const CaseResult decoded = result.decode();
       CsvRow& row = rows.emplace_back();
-      for (const Json::json_pointer& pointer : pointers) {
-        row.fixed_cells += (fields.contains(pointer) ? csv_cell(fields[pointer]) : "") + ",";
+      for (const Json& field : csv_fields(record.folder(), decoded)) {
+        row.fixed_cells += csv_cell(field) + ",";
       }
       row.fixed_cells.pop_back();
-      for (const auto& [path, value] : fields.at("sweep").items()) {
+      for (const auto& [path, value] : decoded.name.sweep.items()) {
         const auto [column, is_new] = swept_paths.try_emplace(path, swept_paths.size());
         if (is_new) headings.push_back(csv_cell("sweep." + path));
         row.swept_cells.resize(swept_paths.size());

@@ -21,7 +21,7 @@ std::string html_text(std::string_view text) {
 
 std::string format_html(const Report& report) {
   const std::string title =
-      fmt::format("{}: {}", report.newest().folder().manifest.name, report.verdict());
+      fmt::format("{}: {}", report.newest().folder().manifest.name, name_of(report.verdict()));
   // For viewers that run no scripts, as mail programs and Jenkins by default.
   const std::string text = fmt::format("{}\n\n{}\n{}", title, format_summary(report.newest()),
                                        report.comparison() ? report.comparison()->text() : "");

@@ -35,13 +35,11 @@ void add_outcome(pugi::xml_node test, const char* element, std::string_view type
   outcome.text() = legal_in_xml(text).c_str();
 }
 
-std::string measurements_of(const Json& result) {
-  const std::optional<double> median = number_at(result, "/kernel_ms/median");
-  if (!median) return "";
+std::string measurements_of(const CaseResult& result) {
+  if (!result.measured.kernel_ms) return "";
   const std::string rate = format_rate(result);
-  return fmt::format("{}{}{} on {} {} {}", format_seconds(*median / 1e3), rate.empty() ? "" : ", ",
-                     rate, text_at(result, "/host"), text_at(result, "/device/name"),
-                     text_at(result, "/device/uuid"));
+  return fmt::format("{}{}{} on {} {} {}", format_seconds(result.measured.kernel_ms->median / 1e3),
+                     rate.empty() ? "" : ", ", rate, result.host, result.model(), result.uuid());
 }
 
 // The <testsuite> elements of one run: one for each job.
@@ -52,22 +50,23 @@ class RunSuites {
         run_(record.folder()),
         label_(std::move(label)),
         stopped_early_(record.state() == "stopped") {
-    record.for_each_result([&](const Result& result) { add_result(result.status, result.json()); });
+    record.for_each_result([&](const ResultLine& result) { add_result(result.decode()); });
   }
 
-  void add_findings(const Comparison& comparison) {
-    for (const Finding& finding : comparison.findings()) {
-      if (finding.grade == Grade::passed) continue;
-      const Observation& subject = *finding.subject;
-      const std::optional<std::size_t> row = comparison.row_of(finding);
+  void add_differences(const Comparison& comparison) {
+    for (const Difference& difference : comparison.differences()) {
+      if (difference.verdict == RunVerdict::passed) continue;
+      const ComparedResult& subject = *difference.subject;
+      const std::optional<std::size_t> row = comparison.row_of(difference);
       if (row && (subject.status == Status::failed || !subject.has_verdict())) continue;
       // Another GPU may have moved up into a lost one's slot.
       const std::string_view lost_place = subject.place.empty() ? subject.place : subject.uuid;
-      pugi::xml_node test = row ? tests_[*row] : add_test(subject.job, subject.id, lost_place, 0);
+      pugi::xml_node test =
+          row ? tests_[*row] : add_test(std::string(subject.job), subject.id, lost_place, 0);
       if (!test.child("failure").empty()) continue;
       test.remove_child("skipped");
-      add_outcome(test, "failure", name_of(finding.change),
-                  fmt::format("{}: {}", label_of(finding.change), finding.detail));
+      add_outcome(test, "failure", name_of(difference.change),
+                  fmt::format("{}: {}", label_of(difference.change), difference.detail));
       test.prepend_move(test.last_child());  // the schema has it before <system-out>
     }
   }
@@ -93,17 +92,17 @@ class RunSuites {
     return test;
   }
 
-  void add_result(Status status, const Json& result) {
-    pugi::xml_node test =
-        add_test(result.at("job"), text_at(result, "/case"), place_of(run_.manifest, result),
-                 number_at(result, "/stage_ms/total").value_or(0) / 1e3);
+  void add_result(const CaseResult& result) {
+    const auto& stages = result.measured.stage_ms;
+    pugi::xml_node test = add_test(result.name.job, result.name.id, place_of(run_.manifest, result),
+                                   stages.empty() ? 0 : stages.back().second / 1e3);
     tests_.push_back(test);
-    const std::string message = text_at(result, "/message");
+    const Status status = result.status();
+    const std::string& message = result.message();
     if (status == Status::failed) {
-      const std::string reason = text_at(result, "/reason");
-      add_outcome(
-          test, "failure", reason,
-          fmt::format("{}: {}\nagain: {}", reason, message, repeat_command(run_.path, result)));
+      add_outcome(test, "failure", result.reason(),
+                  fmt::format("{}: {}\nagain: {}", result.reason(), message,
+                              repeat_command(run_.path, result.name.id, result.key.slot)));
     } else if (status == Status::unverified) {
       add_outcome(test, "skipped", "", "it ran, and was not checked (verify: off)");
     } else if (status == Status::not_run && stopped_early_) {
@@ -151,7 +150,7 @@ std::string format_junit(const Report& report) {
     // The name stays from night to night, which CI needs for its trends; the path tells runs apart.
     RunSuites suites(root, record, report.run_count() == 1 ? run.manifest.name : run.path.native());
     if (report.comparison() && &record == &report.newest()) {
-      suites.add_findings(*report.comparison());
+      suites.add_differences(*report.comparison());
     }
   });
   for (const pugi::xml_node suite : root.children()) add_totals(suite);

@@ -4,58 +4,63 @@
 
 #include <array>
 
+#include "record/json_fields.hpp"
+#include "record/measurement_json.hpp"
 #include "report/speed.hpp"
 #include "report/summary.hpp"
 
 namespace gridrun {
 namespace {
 
-// A row's key, and the field of a result that it copies.
-constexpr auto row_fields = std::to_array<std::pair<const char*, const char*>>({
-    {"case", "/case"},
-    {"job", "/job"},
-    {"sweep", "/sweep"},
-    {"status", "/status"},
-    {"reason", "/reason"},
-    {"message", "/message"},
-    {"host", "/host"},
-    {"node", "/node"},
-    {"slot", "/slot"},
-    {"model", "/device/name"},
-    {"uuid", "/device/uuid"},
-    {"verify", "/verify/mode"},
-    {"checked", "/verify/checked"},
-    {"ms", "/kernel_ms/median"},
-    {"spread", "/kernel_ms/spread"},
-    {"samples", "/kernel_ms/samples"},
-    {"cache", "/cache"},
-    {"gbs", "/rates/gb_per_s"},
-    {"tflops", "/rates/tflop_per_s"},
-    {"telemetry", "/telemetry"},
-    {"soak", "/soak"},
-});
-
-Json page_row(const RunFolder& run, const Json& result) {
-  Json row = {{"where", place_of(run.manifest, result)},
-              {"launch", launch_text(result)},
-              {"repeat", repeat_command(run.path, result)}};
-  for (const auto& [key, pointer] : row_fields) {
-    const Json::json_pointer path(pointer);
-    if (result.contains(path) && !result[path].is_null()) row[key] = result[path];
+void add_measurements(const Measurements& measured, Json& row) {
+  if (const auto& time = measured.kernel_ms) {
+    row.update({{"ms", time->median}, {"samples", time->samples}});
+    if (time->samples > 1) row["spread"] = time->spread;
   }
-  for (const auto& [name, output] : result.at("outputs").items()) {
-    if (!output.contains("wrong")) continue;
-    Json wrong = {{"name", name}, {"shape", output.at("shape")}};
-    wrong.update(output["wrong"]);
-    row["wrong"].push_back(std::move(wrong));
-  }
-  return row;
+  row.update({{"cache", or_null(measured.cache)},
+              {"gbs", or_null(measured.rates.gb_per_s)},
+              {"tflops", or_null(measured.rates.tflop_per_s)},
+              {"telemetry", or_null(measured.telemetry)},
+              {"soak", or_null(measured.soak)}});
 }
 
-Json page_finding(const Finding& finding, std::optional<std::size_t> row) {
-  return {{"change", name_of(finding.change)}, {"label", label_of(finding.change)},
-          {"verdict", name_of(finding.grade)}, {"case", finding.subject->id},
-          {"where", finding.subject->place},   {"detail", finding.detail},
+Json page_row(const RunFolder& run, const CaseResult& result) {
+  Json row = {{"where", place_of(run.manifest, result)},
+              {"launch", launch_text(result)},
+              {"repeat", repeat_command(run.path, result.name.id, result.key.slot)},
+              {"case", result.name.id},
+              {"job", result.name.job},
+              {"sweep", result.name.sweep},
+              {"status", name_of(result.status())},
+              {"reason", or_null(std::string(result.reason()))},
+              {"message", or_null(result.message())},
+              {"host", or_null(result.host)},
+              {"node", or_null(result.node)},
+              {"slot", result.key.slot},
+              {"model", or_null(result.model())},
+              {"uuid", or_null(result.uuid())}};
+  if (const auto& verify = result.verify) {
+    row.update({{"verify", name_of(verify->mode)}, {"checked", verify->checked}});
+  }
+  add_measurements(result.measured, row);
+  for (const ArrayRecord& output : result.outputs) {
+    if (!output.wrong) continue;
+    Json wrong = {{"name", output.name}, {"shape", output.shape}};
+    wrong.update(*output.wrong);
+    row["wrong"].push_back(std::move(wrong));
+  }
+  // A page may have many rows, and its scripts take a missing field as null.
+  Json kept = Json::object();
+  for (const auto& [key, value] : row.items()) {
+    if (!value.is_null()) kept[key] = std::move(value);
+  }
+  return kept;
+}
+
+Json page_difference(const Difference& difference, std::optional<std::size_t> row) {
+  return {{"change", name_of(difference.change)},   {"label", label_of(difference.change)},
+          {"verdict", name_of(difference.verdict)}, {"case", difference.subject->id},
+          {"where", difference.subject->place},     {"detail", difference.detail},
           {"row", row ? Json(*row) : Json()}};
 }
 
@@ -64,8 +69,8 @@ void add_comparison(const Comparison& comparison, Json& data) {
                         {"tally", comparison.tally()},
                         {"speed", comparison.speed_coverage()},
                         {"environment", comparison.environment()}};
-  for (const Finding& finding : comparison.findings()) {
-    data["findings"].push_back(page_finding(finding, comparison.row_of(finding)));
+  for (const Difference& difference : comparison.differences()) {
+    data["findings"].push_back(page_difference(difference, comparison.row_of(difference)));
   }
   for (const auto& [before, now] : comparison.pairs()) {
     if (before != nullptr && now != nullptr && speed_obstacle(*before, *now).empty()) {
@@ -78,16 +83,16 @@ void add_comparison(const Comparison& comparison, Json& data) {
 class History {
  public:
   void add(const RunRecord& record) {
-    record.for_each_result([&](const Result& result) {
+    record.for_each_result([&](const ResultLine& result) {
       if (result.status == Status::not_run) return;
-      const Json fields = parse_record(result.line, 2);
-      const std::optional<double> median = number_at(fields, "/kernel_ms/median");
-      series_of(fields)["points"].push_back(
-          {runs_.size(), median ? Json(*median) : Json(), result.status == Status::failed ? 1 : 0});
+      const CaseResult decoded = result.decode();
+      const auto& time = decoded.measured.kernel_ms;
+      series_of(decoded)["points"].push_back(
+          {runs_.size(), time ? Json(time->median) : Json(), decoded.failure ? 1 : 0});
     });
     runs_.push_back({{"folder", record.folder().path.native()},
                      {"created", record.folder().manifest.created},
-                     {"verdict", verdict_of(record)},
+                     {"verdict", name_of(record.verdict())},
                      {"tally", format_counts(record.counts())}});
   }
 
@@ -97,18 +102,19 @@ class History {
   }
 
  private:
-  Json& series_of(const Json& result) {
-    const std::string host = text_at(result, "/host");
-    const std::string uuid = text_at(result, "/device/uuid");
+  Json& series_of(const CaseResult& result) {
+    const std::string& host = result.host;
+    const std::string uuid = result.uuid();
     const std::size_t device =
         device_positions_.try_emplace(uuid.empty() ? host : uuid, devices_.size()).first->second;
     devices_[device] = uuid.empty()
                            ? host + " CPU"
-                           : fmt::format("{} gpu:{} ({})", host, text_at(result, "/device/index"),
+                           : fmt::format("{} gpu:{} ({})", host,
+                                         result.device.value_or(DeviceIdentity()).index.value_or(0),
                                          uuid.substr(0, 12));
     const auto [entry, is_new] =
-        series_positions_.try_emplace({text_at(result, "/case"), device}, series_.size());
-    if (is_new) series_.push_back({{"case", result.at("case")}, {"device", device}});
+        series_positions_.try_emplace({result.name.id, device}, series_.size());
+    if (is_new) series_.push_back({{"case", result.name.id}, {"device", device}});
     return series_[entry->second];
   }
 
@@ -123,22 +129,26 @@ class History {
 
 Json page_data(const Report& report) {
   const RunRecord& record = report.newest();
-  const std::vector<Observation> results = observe(record);
-  Json data = {{"verdict", report.verdict()}, {"run", record.summary()},
-               {"rows", Json::array()},       {"findings", Json::array()},
-               {"comparison", nullptr},       {"fastest", find_fastest_launches(results)},
+  const ComparedRun compared(record);
+  const std::vector<ComparedResult>& results = compared.results();
+  Json data = {{"verdict", name_of(report.verdict())},
+               {"run", record.summary()},
+               {"rows", Json::array()},
+               {"findings", Json::array()},
+               {"comparison", nullptr},
+               {"fastest", find_fastest_launches(results)},
                {"history", nullptr}};
   data["run"]["folder"] = record.folder().path.native();
   data["run"]["tally"] = format_counts(record.counts());
-  record.for_each_result([&](const Result& result) {
-    data["rows"].push_back(page_row(record.folder(), result.json()));
+  record.for_each_result([&](const ResultLine& result) {
+    data["rows"].push_back(page_row(record.folder(), result.decode()));
   });
   if (report.comparison()) {
     add_comparison(*report.comparison(), data);
   } else {
     for (const SlowGpu& gpu : find_slow_gpus(results, default_slower_limit)) {
       data["findings"].push_back(
-          page_finding({Change::slow_gpu, gpu.slow, describe_slow_gpu(gpu)}, gpu.slow->row));
+          page_difference({Change::slow_gpu, gpu.slow, format_slow_gpu(gpu)}, gpu.slow->row));
     }
   }
   if (report.run_count() > 1) {

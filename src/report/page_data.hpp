@@ -1,3 +1,4 @@
+// The data that the report's page embeds.
 #pragma once
 
 #include "report/report.hpp"

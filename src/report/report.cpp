@@ -21,8 +21,8 @@ std::vector<RunFolder> distinct_by_age(std::vector<RunFolder> folders) {
 
 }  // namespace
 
-Report::Report(std::vector<RunFolder> folders)
-    : earlier_(distinct_by_age(std::move(folders))), newest_(earlier_.back()) {
+Report::Report(std::vector<RunFolder> folders, RecordOpener open)
+    : open_(open), earlier_(distinct_by_age(std::move(folders))), newest_(open(earlier_.back())) {
   earlier_.pop_back();
 }
 
@@ -31,20 +31,13 @@ void Report::compare_with(const RunRecord& baseline, std::optional<double> slowe
 }
 
 void Report::for_each_run(const std::function<void(const RunRecord&)>& visit) const {
-  for (const RunFolder& folder : earlier_) visit(RunRecord(folder));
+  for (const RunFolder& folder : earlier_) visit(open_(folder));
   visit(newest_);
 }
 
-std::string_view Report::verdict() const {
-  const std::string_view own = verdict_of(newest_);
-  return comparison_ && own == "passed" ? name_of(comparison_->grade()) : own;
-}
-
-std::string_view verdict_of(const RunRecord& record) {
-  const Counts counts = record.counts();
-  if (counts.failed > 0) return "failed";
-  if (counts.not_run == 0) return "passed";
-  return record.state() == "running" ? "running" : "incomplete";
+RunVerdict Report::verdict() const {
+  const RunVerdict own = newest_.verdict();
+  return comparison_ ? std::max(own, comparison_->verdict()) : own;
 }
 
 }  // namespace gridrun

@@ -1,3 +1,4 @@
+// The HTML, JUnit and CSV reports.
 #pragma once
 
 #include <memory>
@@ -9,8 +10,10 @@ namespace gridrun {
 // The runs that a report is about.
 class Report {
  public:
+  using RecordOpener = RunRecord (*)(const RunFolder&);
+
   // In any order; a folder given twice counts once.
-  explicit Report(std::vector<RunFolder> folders);
+  Report(std::vector<RunFolder> folders, RecordOpener open);
 
   void compare_with(const RunRecord& baseline, std::optional<double> slower_limit);
 
@@ -22,17 +25,15 @@ class Report {
   // Oldest first. The earlier ones are read one at a time, since a history may be long.
   void for_each_run(const std::function<void(const RunRecord&)>& visit) const;
 
-  // passed, slower, failed, incomplete or running
-  [[nodiscard]] std::string_view verdict() const;
+  // The newest run's, with the comparison's if that is worse.
+  [[nodiscard]] RunVerdict verdict() const;
 
  private:
+  RecordOpener open_;
   std::vector<RunFolder> earlier_;
   RunRecord newest_;
   std::unique_ptr<Comparison> comparison_;
 };
-
-// passed, failed, incomplete or running
-std::string_view verdict_of(const RunRecord& record);
 
 std::string format_html(const Report& report);
 std::string format_junit(const Report& report);

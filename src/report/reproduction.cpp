@@ -20,47 +20,45 @@ struct CaseVerdict {
   std::string detail;
 };
 
-std::string outcome_of(const Json& result) {
-  const std::string reason = text_at(result, "/reason");
-  return text_at(result, "/status") + (reason.empty() ? "" : " with " + reason);
+std::string outcome_of(const CaseResult& result) {
+  return fmt::format("{}{}{}", name_of(result.status()), result.failure ? " with " : "",
+                     result.reason());
 }
 
-CaseVerdict judge_case(const Json& before, const Json& now) {
-  if (before.at("status") == "not_run") return {"missing", "the original has no result"};
-  if (now.at("status") == "not_run") return {"missing", "it did not run now"};
+CaseVerdict compare_case(const CaseResult& before, const CaseResult& now) {
+  if (before.status() == Status::not_run) return {"missing", "the original has no result"};
+  if (now.status() == Status::not_run) return {"missing", "it did not run now"};
   if (outcome_of(before) != outcome_of(now)) {
     return {"different",
             fmt::format("it {} now, and {} before", outcome_of(now), outcome_of(before))};
   }
-  const auto change_in = [&](const std::string& noun) {
-    return digest_change(digests_of(before.at(noun + "s")), digests_of(now.at(noun + "s")), noun);
-  };
-  if (const std::string change = change_in("input"); !change.empty()) return {"different", change};
-  const std::string change = change_in("output");
-  if (change.empty()) {
-    return {"identical", now["status"] == "failed" ? "it " + outcome_of(now) + " again" : ""};
-  }
-  if (now.at("exact") == false && now["status"] == "passed") {
+  const std::string input =
+      digest_change(digests_of(before.inputs), digests_of(now.inputs), "input");
+  if (!input.empty()) return {"different", input};
+  const std::string output =
+      digest_change(digests_of(before.outputs), digests_of(now.outputs), "output");
+  if (output.empty()) return {"identical", now.failure ? "it " + outcome_of(now) + " again" : ""};
+  if (!now.is_exact() && now.status() == Status::passed) {
     return {"verified", "other bits, within its tolerance"};
   }
-  return {"different", change};
+  return {"different", output};
 }
 
 // Of a case's results on several GPUs, the same GPU's, or else the first with a verdict.
-const Result* counterpart(const std::vector<const Result*>& candidates, const Json& now) {
-  for (const Result* const candidate : candidates) {
-    if (candidates.size() > 1 &&
-        text_at(candidate->json(), "/device/uuid") == text_at(now, "/device/uuid")) {
+CaseResult counterpart(const RunRecord& original, std::span<const ResultKey> candidates,
+                       const CaseResult& now) {
+  for (const ResultKey& key : candidates) {
+    if (CaseResult candidate = original.result(key); candidate.uuid() == now.uuid()) {
       return candidate;
     }
   }
-  return candidates.empty() ? nullptr : candidates.front();
+  return candidates.empty() ? CaseResult() : original.result(candidates.front());
 }
 
-Json damaged_files(const RunFolder& run, const std::vector<const Result*>& results) {
+Json damaged_files(const RunRecord& run, std::span<const ResultKey> results) {
   std::vector<std::vector<FileProblem>> problems(results.size());
   parallel_for(results.size(), [&](std::uint64_t i, unsigned) {
-    problems[i] = check_kept_files(run, *results[i]);
+    problems[i] = check_kept_files(run.folder(), run.read(results[i]));
   });
   Json files = Json::array();
   for (const auto& of_result : problems) {
@@ -73,28 +71,26 @@ Json damaged_files(const RunFolder& run, const std::vector<const Result*>& resul
 
 }  // namespace
 
-Json judge_reproduction(const RunRecord& original, const RunRecord& rerun) {
-  std::unordered_map<std::string, std::vector<const Result*>> by_id;
-  original.for_each_result([&](const Result& result) {
-    if (result.status != Status::not_run) {
-      by_id[parse_record(result.line, 1).at("case")].push_back(original.find(result.key));
+Json check_reproduction(const RunRecord& original, const RunRecord& rerun) {
+  std::unordered_map<std::string, std::vector<ResultKey>> by_id;
+  original.for_each_result([&](const ResultLine& line) {
+    if (line.status != Status::not_run) {
+      by_id[original.cases().id(line.key.index)].push_back(line.key);
     }
   });
   Json cases = Json::array();
-  std::vector<const Result*> repeated;
+  std::vector<ResultKey> repeated;
   bool reproduced = true;
-  rerun.for_each_result([&](const Result& result) {
-    const Json now = result.json();
-    const std::vector<const Result*>& candidates = by_id[now.at("case")];
-    if (result.key.slot == 0) repeated.insert(repeated.end(), candidates.begin(), candidates.end());
-    const Result* const before = counterpart(candidates, now);
-    const auto [verdict, detail] =
-        judge_case(before ? before->json() : Json{{"status", "not_run"}}, now);
+  rerun.for_each_result([&](const ResultLine& line) {
+    const CaseResult now = line.decode();
+    const std::vector<ResultKey>& candidates = by_id[rerun.cases().id(line.key.index)];
+    if (line.key.slot == 0) repeated.insert(repeated.end(), candidates.begin(), candidates.end());
+    const auto [verdict, detail] = compare_case(counterpart(original, candidates, now), now);
     reproduced &= verdict == "identical" || verdict == "verified";
-    cases.push_back({{"case", now["case"]}, {"verdict", verdict}, {"detail", detail}});
+    cases.push_back({{"case", now.name.id}, {"verdict", verdict}, {"detail", detail}});
   });
   // Deleting outputs to save space harms nothing; an altered one is not what the record says.
-  const Json files = damaged_files(original.folder(), repeated);
+  const Json files = damaged_files(original, repeated);
   for (const Json& file : files) reproduced &= file["problem"] == "missing";
   return {{"original", original.folder().path.native()},
           {"reproduced", reproduced},

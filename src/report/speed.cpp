@@ -17,23 +17,24 @@ constexpr std::uint64_t several_samples = 3;
 // What CUDA events resolve.
 constexpr double timer_resolution_ms = 0.0005;
 
-bool is_well_timed(const Observation& result) {
+bool is_well_timed(const ComparedResult& result) {
   return result.status != Status::failed && result.time.samples >= several_samples &&
          result.time.median > 0;
 }
 
-bool is_clearly_slower(const KernelTime& slow, const KernelTime& fast) {
-  return slow.low > fast.high && slow.median - fast.median > timer_resolution_ms;
+bool is_clearly_slower(const TimingSummary& slow, const TimingSummary& fast) {
+  return slow.lower_quartile > fast.upper_quartile &&
+         slow.median - fast.median > timer_resolution_ms;
 }
 
-using Rivals = std::vector<const Observation*>;
+using Rivals = std::vector<const ComparedResult*>;
 
 // The well-timed results that share a key, fastest first. Groups of one are left out.
 template <class KeyOf>
-std::vector<Rivals> group_rivals(std::span<const Observation> run, const KeyOf& key_of) {
+std::vector<Rivals> group_rivals(std::span<const ComparedResult> run, const KeyOf& key_of) {
   std::map<decltype(key_of(run.front())), std::size_t> positions;
   std::vector<Rivals> groups;
-  for (const Observation& result : run) {
+  for (const ComparedResult& result : run) {
     if (!is_well_timed(result)) continue;
     const auto [entry, is_new] = positions.try_emplace(key_of(result), groups.size());
     if (is_new) groups.emplace_back();
@@ -41,7 +42,7 @@ std::vector<Rivals> group_rivals(std::span<const Observation> run, const KeyOf& 
   }
   std::erase_if(groups, [](const Rivals& group) { return group.size() < 2; });
   for (Rivals& group : groups) {
-    std::ranges::sort(group, {}, [](const Observation* result) {
+    std::ranges::sort(group, {}, [](const ComparedResult* result) {
       return std::pair(result->time.median, result->row);
     });
   }
@@ -51,16 +52,16 @@ std::vector<Rivals> group_rivals(std::span<const Observation> run, const KeyOf& 
 // In a fleet, the median GPU speaks for its model. The order stays.
 Rivals median_of_each_case(const Rivals& fastest_first) {
   std::map<std::string_view, std::size_t> gpus;
-  for (const Observation* const result : fastest_first) ++gpus[result->id];
+  for (const ComparedResult* const result : fastest_first) ++gpus[result->id];
   std::map<std::string_view, std::size_t> seen;
   Rivals medians;
-  for (const Observation* const result : fastest_first) {
+  for (const ComparedResult* const result : fastest_first) {
     if (seen[result->id]++ == (gpus[result->id] - 1) / 2) medians.push_back(result);
   }
   return medians;
 }
 
-Json launch_entry(const Observation& result) {
+Json launch_entry(const ComparedResult& result) {
   return {{"case", result.id}, {"launch", result.launch}, {"median_ms", result.time.median}};
 }
 
@@ -77,41 +78,41 @@ double parse_slower_limit(std::string_view text) {
   return percent / 100;
 }
 
-std::string_view speed_obstacle(const Observation& before, const Observation& now) {
+std::string_view speed_obstacle(const ComparedResult& before, const ComparedResult& now) {
   if (before.status == Status::failed || now.status == Status::failed) return "failed";
   if (before.model != now.model) return "on another device model";
   if (!is_well_timed(before) || !is_well_timed(now)) return "with under 3 samples (see 'timing')";
   if (before.layout != now.layout) return "with other shapes or dtypes";
-  if (before.time.cache != now.time.cache) return "with another cache setting";
+  if (before.cache != now.cache) return "with another cache setting";
   return "";
 }
 
-Pace judge_pace(const KernelTime& before, const KernelTime& now, double limit) {
+SpeedChange speed_change(const TimingSummary& before, const TimingSummary& now, double limit) {
   if (now.median > before.median * (1 + limit)) {
-    return is_clearly_slower(now, before) ? Pace::slower : Pace::inconclusive;
+    return is_clearly_slower(now, before) ? SpeedChange::slower : SpeedChange::inconclusive;
   }
   const bool faster = before.median > now.median * (1 + limit) && is_clearly_slower(before, now);
-  return faster ? Pace::faster : Pace::same;
+  return faster ? SpeedChange::faster : SpeedChange::same;
 }
 
-std::string describe_pace(const KernelTime& before, const KernelTime& now) {
-  const auto time_text = [](const KernelTime& time) {
-    return fmt::format("{:.4g} ms{}", time.median, time.throttled ? " (throttled)" : "");
+std::string format_speed_change(const ComparedResult& before, const ComparedResult& now) {
+  const auto time_text = [](const ComparedResult& result) {
+    return fmt::format("{:.4g} ms{}", result.time.median, result.throttled ? " (throttled)" : "");
   };
-  return fmt::format("{:+.1f}%: {} against {}", ((now.median / before.median) - 1) * 100,
+  return fmt::format("{:+.1f}%: {} against {}", ((now.time.median / before.time.median) - 1) * 100,
                      time_text(now), time_text(before));
 }
 
-std::vector<SlowGpu> find_slow_gpus(std::span<const Observation> run, double limit) {
-  const auto case_and_model = [](const Observation& result) {
+std::vector<SlowGpu> find_slow_gpus(std::span<const ComparedResult> run, double limit) {
+  const auto case_and_model = [](const ComparedResult& result) {
     return std::tie(result.id, result.model);
   };
   std::vector<SlowGpu> found;
   for (const Rivals& group : group_rivals(run, case_and_model)) {
     // Only those behind it can be slower, and for each of them it is the others' lower median.
-    const Observation* const typical = group[(group.size() - 2) / 2];
-    for (const Observation* const result : group) {
-      if (judge_pace(typical->time, result->time, limit) == Pace::slower) {
+    const ComparedResult* const typical = group[(group.size() - 2) / 2];
+    for (const ComparedResult* const result : group) {
+      if (speed_change(typical->time, result->time, limit) == SpeedChange::slower) {
         found.push_back({result, typical, group.size() - 1});
       }
     }
@@ -120,28 +121,27 @@ std::vector<SlowGpu> find_slow_gpus(std::span<const Observation> run, double lim
   return found;
 }
 
-std::string describe_slow_gpu(const SlowGpu& gpu) {
-  return fmt::format("{} on {} of its model", describe_pace(gpu.typical->time, gpu.slow->time),
+std::string format_slow_gpu(const SlowGpu& gpu) {
+  return fmt::format("{} on {} of its model", format_speed_change(*gpu.typical, *gpu.slow),
                      counted(gpu.others, "other"));
 }
 
-Json find_fastest_launches(std::span<const Observation> run) {
+Json find_fastest_launches(std::span<const ComparedResult> run) {
   // By the work done, not by the swept path: a param may set the launch shape too.
-  const Digests inexact;
-  const auto work_and_model = [&](const Observation& result) {
-    return std::tie(result.job, result.model, result.layout, result.time.cache, result.inputs,
-                    result.exact ? result.outputs : inexact);
+  const auto work_and_model = [&](const ComparedResult& result) {
+    return std::tuple(result.job, result.model, result.layout, result.cache, result.inputs,
+                      result.exact ? result.outputs : 0);
   };
   Json fastest = Json::array();
   for (const Rivals& on_every_gpu : group_rivals(run, work_and_model)) {
     const Rivals group = median_of_each_case(on_every_gpu);
-    const Observation& best = *group.front();
+    const ComparedResult& best = *group.front();
     if (std::ranges::all_of(group,
                             [&](const auto* rival) { return rival->launch == best.launch; })) {
       continue;
     }
     Json ties = Json::array();
-    for (const Observation* const rival : std::span(group).subspan(1)) {
+    for (const ComparedResult* const rival : std::span(group).subspan(1)) {
       if (!is_clearly_slower(rival->time, best.time)) ties.push_back(launch_entry(*rival));
     }
     Json entry = {{"job", best.job}, {"device", best.model}};

@@ -1,8 +1,9 @@
+// Compares kernel times: between runs, between GPUs and between launch shapes.
 #pragma once
 
 #include <span>
 
-#include "report/observation.hpp"
+#include "report/compared_result.hpp"
 
 namespace gridrun {
 
@@ -13,27 +14,27 @@ constexpr double default_slower_limit = 0.05;
 double parse_slower_limit(std::string_view text);
 
 // Why the speeds of two results cannot be compared; nothing if they can.
-std::string_view speed_obstacle(const Observation& before, const Observation& now);
+std::string_view speed_obstacle(const ComparedResult& before, const ComparedResult& now);
 
-enum class Pace : std::uint8_t { same, faster, slower, inconclusive };
+enum class SpeedChange : std::uint8_t { same, faster, slower, inconclusive };
 
 // The medians must differ by more than `limit`, and the middle halves of the samples lie apart.
-Pace judge_pace(const KernelTime& before, const KernelTime& now, double limit);
+SpeedChange speed_change(const TimingSummary& before, const TimingSummary& now, double limit);
 // "+10.2%: 1.102 ms against 1.000 ms"
-std::string describe_pace(const KernelTime& before, const KernelTime& now);
+std::string format_speed_change(const ComparedResult& before, const ComparedResult& now);
 
 struct SlowGpu {
-  const Observation* slow;
-  const Observation* typical;  // the median of the others
+  const ComparedResult* slow;
+  const ComparedResult* typical;  // the median of the others
   std::size_t others;
 };
 
 // The results that are slower than the same case on other GPUs of their model, in plan order.
-std::vector<SlowGpu> find_slow_gpus(std::span<const Observation> run, double limit);
-std::string describe_slow_gpu(const SlowGpu& gpu);
+std::vector<SlowGpu> find_slow_gpus(std::span<const ComparedResult> run, double limit);
+std::string format_slow_gpu(const SlowGpu& gpu);
 
 // For each piece of work that a job timed with several launch shapes on one GPU model:
 // {"job", "device", "case", "launch", "median_ms", "tried", "ties": [{"case", "launch", ...}]}
-Json find_fastest_launches(std::span<const Observation> run);
+Json find_fastest_launches(std::span<const ComparedResult> run);
 
 }  // namespace gridrun

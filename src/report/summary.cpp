@@ -13,22 +13,17 @@ namespace {
 constexpr std::size_t most_rows = 60;
 constexpr std::size_t most_failures = 25;
 
-std::string indented(std::string_view lines, std::size_t columns) {
-  return fmt::format("{}", fmt::join(split(lines, '\n'), "\n" + std::string(columns, ' ')));
-}
-
-std::string format_printed_elements(const Json& result) {
+std::string format_printed_elements(const CaseResult& result) {
   std::vector<std::string> headings = {">i"};
   std::vector<std::vector<std::string>> columns;
   std::size_t rows = 0;
-  for (const char* const side : {"inputs", "outputs"}) {
-    for (const auto& [name, array] : result.at(side).items()) {
-      if (!array.contains("first_elements")) continue;
-      const bool updated = std::string_view(side) == "outputs" && result["inputs"].contains(name);
-      headings.push_back(">" + name + (updated ? " (after)" : ""));
-      rows = std::max(
-          rows,
-          columns.emplace_back(array["first_elements"].get<std::vector<std::string>>()).size());
+  for (const auto* const side : {&result.inputs, &result.outputs}) {
+    for (const ArrayRecord& array : *side) {
+      if (array.first_elements.empty()) continue;
+      const bool updated = side == &result.outputs &&
+                           std::ranges::count(result.inputs, array.name, &ArrayRecord::name) > 0;
+      headings.push_back(">" + array.name + (updated ? " (after)" : ""));
+      rows = std::max(rows, columns.emplace_back(array.first_elements).size());
     }
   }
   if (columns.empty()) return "";
@@ -38,25 +33,26 @@ std::string format_printed_elements(const Json& result) {
     for (const auto& column : columns) cells.push_back(row < column.size() ? column[row] : "");
     table.add(cells);
   }
-  return fmt::format("{}\n{}\n", printable(text_at(result, "/case")), table.text());
+  return fmt::format("{}\n{}\n", printable(result.name.id), table.text());
 }
 
-std::vector<std::string> summary_row(const Manifest& manifest, const Json& result) {
-  const std::string mode = text_at(result, "/verify/mode");
-  const Json::json_pointer median("/kernel_ms/median");
-  const bool timed = result.contains(median);
-  const std::string reason = text_at(result, "/reason");
-  std::string note = text_at(result, "/status") == "not_run"
-                         ? shortened(split(text_at(result, "/message"), '\n').front(), 200)
-                         : "";
-  if (text_at(result, "/telemetry/throttled") == "true") note = "throttled";
-  return {text_at(result, "/case"),
+std::string format_checked(const CaseResult& result) {
+  if (!result.ran || !result.verify || result.verify->mode == VerifyMode::off) return "";
+  if (result.verify->checked == 0 && !result.measured.kernel_ms) return "";
+  return fmt::format("{}{}", result.verify->checked,
+                     result.verify->mode == VerifyMode::sample ? " sampled" : "");
+}
+
+std::vector<std::string> summary_row(const Manifest& manifest, const CaseResult& result) {
+  const Measurements& measured = result.measured;
+  std::string note = shortened(split(result.why_not_run, '\n').front(), 200);
+  if (measured.telemetry && measured.telemetry->throttled) note = "throttled";
+  return {result.name.id,
           place_of(manifest, result),
-          reason.empty() ? text_at(result, "/status") : "FAILED " + reason,
-          timed && mode != "off"
-              ? text_at(result, "/verify/checked") + (mode == "sample" ? " sampled" : "")
-              : "",
-          timed ? format_seconds(result[median].get<double>() / 1e3) : "",
+          result.failure ? fmt::format("FAILED {}", result.reason())
+                         : std::string(name_of(result.status())),
+          format_checked(result),
+          measured.kernel_ms ? format_seconds(measured.kernel_ms->median / 1e3) : "",
           format_rate(result),
           note};
 }
@@ -93,44 +89,11 @@ std::string text_at(const Json& json, const char* pointer) {
   return json[path].is_string() ? json[path].get<std::string>() : to_text(json[path]);
 }
 
-std::string place_of(const Manifest& manifest, const Json& result) {
-  const bool each_gpu = manifest.device.kind == DeviceChoice::Kind::all;
-  const std::string node = text_at(result, "/node");
-  const std::string gpu = each_gpu ? "gpu:" + text_at(result, "/slot") : "";
-  return node + (node.empty() || gpu.empty() ? "" : " ") + gpu;
-}
-
-std::string format_rate(const Json& result) {
-  for (const auto& [pointer, unit] :
-       {std::pair{"/rates/tflop_per_s", " TFLOP/s"}, {"/rates/gb_per_s", " GB/s"}}) {
-    const Json::json_pointer path(pointer);
-    if (!result.contains(path) || !result[path].is_number()) continue;
-    const double rate = result[path];
-    return (rate >= 100 ? fmt::format("{:.0f}", rate) : fmt::format("{:.3g}", rate)) + unit;
-  }
-  return "";
-}
-
 std::string format_counts(const Counts& counts) {
   std::string text = fmt::format("{} passed, {} failed", counts.passed, counts.failed);
   if (counts.unverified > 0) text += fmt::format(", {} unverified", counts.unverified);
   if (counts.not_run > 0) text += fmt::format(", {} not run", counts.not_run);
   return text;
-}
-
-std::string format_failure(const RunFolder& run, const Json& result) {
-  constexpr std::size_t indent = 7;
-  std::string body = fmt::format("{}  {}: {}", printable(text_at(result, "/case")),
-                                 text_at(result, "/reason"), text_at(result, "/message"));
-  if (const std::string place = place_of(run.manifest, result);
-      !place.empty() || run.manifest.is_submitted()) {
-    body += fmt::format(
-        "\non {} {}",
-        run.manifest.nodes.empty() ? trim(text_at(result, "/host") + " " + place) : place,
-        text_at(result, "/device/uuid"));
-  }
-  body += "\nagain: " + printable(repeat_command(run.path, result));
-  return "FAILED " + indented(printable_lines(body), indent) + "\n";
 }
 
 std::string format_summary(const RunRecord& record) {
@@ -145,13 +108,13 @@ std::string format_summary(const RunRecord& record) {
   const std::size_t pending_rows = std::min(counts.not_run, lists_all ? most_rows : 10);
   std::size_t rows = 0;
   Counts seen;
-  const auto add = [&](const Result& result) {
+  const auto add = [&](const ResultLine& result) {
     seen.add(result.status);
     bool listed = lists_all || seen.passed + seen.unverified <= 20;
     if (result.status == Status::failed) listed = seen.failed <= failed_rows;
     if (result.status == Status::not_run) listed = seen.not_run <= pending_rows;
-    if (!listed && result.line.find("\"first_elements\"") == std::string::npos) return;
-    const Json fields = result.json();
+    if (!listed && !result.may_have_printed_elements()) return;
+    const CaseResult fields = result.decode();
     printed += format_printed_elements(fields);
     if (!listed) return;
     ++rows;

@@ -1,3 +1,4 @@
+// Tables for the terminal.
 #pragma once
 
 #include <string>

@@ -4,6 +4,9 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "device/devices.hpp"
+#include "execute/case_run.hpp"
+#include "run/frozen_plan.hpp"
 
 namespace gridrun {
 namespace {
@@ -30,18 +33,18 @@ Path sanitizer_path() {
 }
 
 std::optional<Failure> sanitize_case(const RunFolder& run, std::size_t index, const Case& spec,
-                                     int gpu, Heartbeat& heartbeat,
+                                     int gpu, WorkerState& state,
                                      const std::optional<Failure>& so_far) {
   if (so_far &&
       (so_far->reason == Reason::out_of_bounds || so_far->reason == Reason::input_modified)) {
     return so_far;
   }
   // Instrumented kernels run about a hundred times slower.
-  const Watched watched(heartbeat, Activity::sanitizer,
-                        std::min(60 + (100 * spec.timeout_seconds), 1e9));
+  const ScopedDeadline watched(state, Activity::sanitizer,
+                               std::min(60 + (100 * spec.options.timeout_seconds), 1e9));
   for (const auto& [tool, reason] :
        {std::pair{"memcheck", Reason::out_of_bounds}, {"racecheck", Reason::unstable}}) {
-    const Captured outcome = capture(tethered(
+    const Captured outcome = capture(killed_with_parent(
         {{sanitizer_path(), "--tool", tool, "--error-exitcode", std::to_string(found_errors),
           "--print-limit", "2", "--show-backtrace", "no", own_executable(), "launch-once", run.path,
           std::to_string(index), std::to_string(gpu)}}));
@@ -51,7 +54,7 @@ std::optional<Failure> sanitize_case(const RunFolder& run, std::size_t index, co
     // It also fails, with the same code, on a GPU or in a sandbox that it cannot work in.
     if (findings.find(" at ") == std::string::npos) {
       throw MachineFailure(fmt::format("compute-sanitizer ended with {}:{}\n{}",
-                                       describe_status(outcome.status), findings,
+                                       format_exit_status(outcome.status), findings,
                                        trim(outcome.errors)));
     }
     return Failure{reason, fmt::format("compute-sanitizer's {} found:{}{}", tool, findings,
@@ -61,17 +64,7 @@ std::optional<Failure> sanitize_case(const RunFolder& run, std::size_t index, co
 }
 
 void launch_once(const Path& folder, std::size_t index, int gpu) {
-  Plan plan = open_run_folder(folder).load_plan();
-  const Case spec = plan.resolve(index);
-  const std::unique_ptr<Device> device = open_gpu(gpu);
-  spec.operation->load(device->info());
-  StageClock clock;
-  Heartbeat unwatched;
-  Case untimed = spec;
-  untimed.timeout_seconds = 1e9;
-  Rig rig(*device, untimed, clock, unwatched, false);
-  rig.upload(prepare_inputs(spec, nullptr, clock), {});
-  rig.launch(Poison::first);
+  launch_unchecked(load_plan(open_run_folder(folder))->resolve(index), *open_gpu(gpu));
 }
 
 }  // namespace gridrun

@@ -10,8 +10,8 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "record/kept_files.hpp"
+#include "run/preflight.hpp"
 #include "run/sanitizer.hpp"
-#include "run/survey.hpp"
 
 namespace gridrun {
 namespace {
@@ -31,7 +31,7 @@ class Supervisor {
     remove_leftovers();
     const bool has_work =
         std::ranges::any_of(tasks_, [](const auto& tasks) { return !tasks.empty(); });
-    if (has_work && !options_.surveyed) survey_pending();
+    if (has_work && !options_.preflight_done) preflight_pending();
     catch_stop_signals();
     if (has_work) {
       survive([&] {
@@ -39,7 +39,7 @@ class Supervisor {
         record_.write_summary();
         supervise();
       });
-      for (Lane& lane : lanes_) lane.kill_worker();
+      for (WorkerQueue& queue : queues_) queue.kill_worker();
       survive([&] { end(); });
     }
     if (!run_.manifest.is_submitted()) survive([&] { record_.write_derived_files(); });
@@ -57,17 +57,17 @@ class Supervisor {
     }
   }
 
-  void survey_pending() {
+  void preflight_pending() {
     std::set<std::size_t> indices;
     for (const auto& tasks : tasks_) {
       for (const Task& task : tasks) indices.insert(task.index);
     }
     if (run_.manifest.sanitize) sanitizer_path();
     plan_.inputs().check_pins();
-    const Survey survey =
-        survey_cases(plan_, std::vector(indices.begin(), indices.end()), run_.manifest.device);
-    require_disk_space(run_.path, survey.disk_bytes);
-    options_.nvcc = survey.nvcc;
+    const Preflight preflight =
+        run_preflight(plan_, std::vector(indices.begin(), indices.end()), run_.manifest.device);
+    require_disk_space(run_.path, preflight.disk_bytes);
+    options_.nvcc = preflight.nvcc;
   }
 
   // An attempt that has ended may still be killed while it writes results.jsonl.
@@ -101,18 +101,18 @@ class Supervisor {
     spdlog::info("gridrun {} ({}): {} to run", gridrun_version, gridrun_commit,
                  counted(tasks_[0].size(), "case"));
     setup_ = {run_.path, log, journal_->token(), options_.shard, 0, thread_count()};
-    add_lane(std::move(options_.first_worker));
+    add_queue(std::move(options_.first_worker));
   }
 
-  void add_lane(std::unique_ptr<WorkerProcess> worker) {
-    setup_.slot = lanes_.size();
+  void add_queue(std::unique_ptr<WorkerProcess> worker) {
+    setup_.slot = queues_.size();
     if (setup_.slot == tasks_.size()) {
       tasks_.push_back(pending_tasks(record_, options_.shard, setup_.slot, false));
     }
-    const Lane::Listener listener{std::bind_front(&Supervisor::device_opened, this),
-                                  std::bind_front(&Supervisor::case_ended, this)};
-    lanes_.emplace_back(run_, plan_, setup_, std::move(tasks_[setup_.slot]), listener,
-                        std::move(worker));
+    const WorkerQueue::Listener listener{std::bind_front(&Supervisor::device_opened, this),
+                                         std::bind_front(&Supervisor::case_ended, this)};
+    queues_.emplace_back(run_, plan_, setup_, std::move(tasks_[setup_.slot]), listener,
+                         std::move(worker));
   }
 
   void device_opened(const Json& announcement) {
@@ -122,26 +122,23 @@ class Supervisor {
     if (announcement["slot"] != 0) return;
     const unsigned slots = announcement["slots"];
     setup_.threads = std::max(1U, setup_.threads / slots);
-    while (lanes_.size() < slots) add_lane(nullptr);
+    while (queues_.size() < slots) add_queue(nullptr);
   }
 
-  void case_ended(Result result) {
-    journal_->add_result(result);
+  void case_ended(const ResultLine& line) {
+    record_.add(journal_->add_result(line));
     ++outcome_.cases_ended;
-    std::string detail;
-    if (result.status == Status::failed || result.status == Status::not_run) {
-      const Json fields = result.json();
-      detail = fmt::format(
-          ", {}{}", fields["reason"].is_null() ? "" : fields["reason"].get<std::string>() + ": ",
-          fields["message"].get<std::string>());
+    const std::string id = printable(plan_.id(line.key.index));
+    if (line.status != Status::failed && line.status != Status::not_run) {
+      spdlog::info("{}: {}", id, name_of(line.status));
+      return;
     }
-    spdlog::info("{}: {}{}", printable(plan_.id(result.key.index)), name_of(result.status),
-                 printable_lines(detail));
-    if (result.status == Status::failed) {
-      ++failed_;
-      if (options_.on_failure) options_.on_failure(result);
-    }
-    record_.add(std::move(result));
+    const CaseResult result = line.decode();
+    spdlog::info("{}: {}, {}{}{}", id, name_of(line.status), result.reason(),
+                 result.failure ? ": " : "", printable_lines(result.message()));
+    if (!result.failure) return;
+    ++failed_;
+    if (options_.on_failure) options_.on_failure(result);
   }
 
   [[nodiscard]] bool stops_early() const {
@@ -150,18 +147,18 @@ class Supervisor {
 
   void supervise() {
     Stopwatch since_progress;
-    while (!stops_early() && !std::ranges::all_of(lanes_, &Lane::is_done)) {
+    while (!stops_early() && !std::ranges::all_of(queues_, &WorkerQueue::is_done)) {
       std::vector<pollfd> sockets;
-      for (Lane& lane : lanes_) {
-        lane.tend();
-        sockets.push_back({lane.is_done() ? -1 : lane.socket(), POLLIN, 0});
+      for (WorkerQueue& queue : queues_) {
+        queue.poll();
+        sockets.push_back({queue.is_done() ? -1 : queue.socket(), POLLIN, 0});
       }
       if (stops_early()) return;
       poll(sockets.data(), sockets.size(), poll_milliseconds);
-      auto lane = lanes_.begin();
+      auto queue = queues_.begin();
       for (const pollfd& socket : sockets) {
-        if (socket.revents != 0) lane->receive();
-        ++lane;
+        if (socket.revents != 0) queue->receive();
+        ++queue;
       }
       journal_->keep_alive();
       if (options_.on_progress && since_progress.seconds() > 0.1) {
@@ -173,26 +170,26 @@ class Supervisor {
 
   [[nodiscard]] Progress progress() const {
     Progress now{outcome_.cases_ended, outcome_.cases_ended, failed_};
-    for (const Lane& lane : lanes_) {
-      now.total += lane.cases_left();
-      if (const auto index = lane.current_case()) now.current = plan_.id(*index);
+    for (const WorkerQueue& queue : queues_) {
+      now.total += queue.cases_left();
+      if (const auto index = queue.current_case()) now.current = plan_.id(*index);
     }
     return now;
   }
 
   void end() {
     if (!journal_) return;
-    for (const Lane& lane : lanes_) {
-      if (outcome_.error.empty()) outcome_.error = lane.error();
+    for (const WorkerQueue& queue : queues_) {
+      if (outcome_.error.empty()) outcome_.error = queue.error();
     }
-    const bool complete =
-        std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.cases_left() == 0; });
+    const bool complete = std::ranges::all_of(
+        queues_, [](const WorkerQueue& queue) { return queue.cases_left() == 0; });
     if (!complete) outcome_.signal = stop_signal();
     std::string state = complete ? "finished" : "stopped";
     if (!outcome_.error.empty()) state = "error";
     if (outcome_.signal != 0) state = "interrupted";
     const std::string message = outcome_.signal != 0
-                                    ? "interrupted by " + describe_status(-outcome_.signal)
+                                    ? "interrupted by " + format_exit_status(-outcome_.signal)
                                     : outcome_.error;
     spdlog::info("{}{}", state, message.empty() ? "" : ": " + printable_lines(message));
     survive([&] { journal_->end(state, message); });
@@ -204,10 +201,10 @@ class Supervisor {
   Plan& plan_;
   AttemptOptions options_;
   AttemptOutcome outcome_;
-  std::vector<std::deque<Task>> tasks_;  // by slot, until its lane takes them
+  std::vector<std::deque<Task>> tasks_;  // by slot, until its queue takes them
   std::unique_ptr<Journal> journal_;
   WorkerSetup setup_;
-  std::list<Lane> lanes_;
+  std::list<WorkerQueue> queues_;
   std::size_t failed_ = 0;
 };
 
@@ -217,10 +214,10 @@ std::deque<Task> pending_tasks(const RunRecord& record, unsigned shard, unsigned
                                bool rerun_failed, unsigned rerun_round) {
   const Manifest& manifest = record.folder().manifest;
   std::vector<Task> tasks;
-  std::vector<const Result*> passes;
+  std::vector<const ResultHeading*> passes;
   for (std::size_t index = 0; index < manifest.cases; ++index) {
     if (!manifest.shard_has(shard, index)) continue;
-    const Result* const result = record.find({index, shard, slot});
+    const ResultHeading* const result = record.find({index, shard, slot});
     if (!result || result->status == Status::not_run) {
       tasks.push_back({index, result ? result->round : 0});
     } else if (result->status != Status::failed) {
@@ -231,7 +228,8 @@ std::deque<Task> pending_tasks(const RunRecord& record, unsigned shard, unsigned
   }
   std::mutex mutex;
   parallel_for(passes.size(), [&](std::uint64_t i, unsigned) {
-    if (stop_signal() != 0 || check_kept_files(record.folder(), *passes[i]).empty()) return;
+    if (stop_signal() != 0) return;
+    if (check_kept_files(record.folder(), record.read(passes[i]->key)).empty()) return;
     const std::scoped_lock lock(mutex);
     tasks.push_back({passes[i]->key.index, passes[i]->round + 1});
   });

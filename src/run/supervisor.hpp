@@ -1,6 +1,7 @@
+// One attempt at a run: hands its cases to workers, and journals what they report.
 #pragma once
 
-#include "run/lane.hpp"
+#include "run/worker_queue.hpp"
 
 namespace gridrun {
 
@@ -18,11 +19,11 @@ struct AttemptOptions {
   unsigned rerun_round = 0;
   std::vector<std::string> command;  // for the record
   // What the caller has done already for a new run: validated its cases, and started its worker.
-  bool surveyed = false;
+  bool preflight_done = false;
   std::string nvcc;
   std::unique_ptr<WorkerProcess> first_worker;
   std::function<void(const Progress&)> on_progress;  // about ten times a second
-  std::function<void(const Result&)> on_failure;
+  std::function<void(const CaseResult&)> on_failure;
 };
 
 struct AttemptOutcome {

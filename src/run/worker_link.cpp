@@ -75,33 +75,33 @@ void send_line(int descriptor, std::string line) {
   }
 }
 
-void Unmap::operator()(Heartbeat* heartbeat) const { munmap(heartbeat, sizeof *heartbeat); }
+void Unmap::operator()(WorkerState* state) const { munmap(state, sizeof *state); }
 
-SharedHeartbeat map_heartbeat(int descriptor) {
+SharedWorkerState map_worker_state(int descriptor) {
   void* const memory =
-      mmap(nullptr, sizeof(Heartbeat), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+      mmap(nullptr, sizeof(WorkerState), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   if (memory == MAP_FAILED) {
     throw MachineFailure(errno_message("cannot share memory with", "the worker"));
   }
-  return SharedHeartbeat(static_cast<Heartbeat*>(memory));
+  return SharedWorkerState(static_cast<WorkerState*>(memory));
 }
 
 WorkerProcess::WorkerProcess(const DeviceChoice& device) {
   std::array<int, 2> ends{};
-  const Descriptor memory(memfd_create("heartbeat", MFD_CLOEXEC));
-  if (memory.get() < 0 || ftruncate(memory.get(), sizeof(Heartbeat)) != 0 ||
+  const Descriptor memory(memfd_create("worker state", MFD_CLOEXEC));
+  if (memory.get() < 0 || ftruncate(memory.get(), sizeof(WorkerState)) != 0 ||
       socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw MachineFailure(errno_message("cannot start", "a worker"));
   }
   socket_ = Descriptor(ends[0]);
   const Descriptor workers_end(ends[1]);
-  heartbeat_ = map_heartbeat(memory.get());
-  std::construct_at(heartbeat_.get());
+  state_ = map_worker_state(memory.get());
+  std::construct_at(state_.get());
   // Standard output is for results alone, whatever a user's code prints.
   process_ = std::make_unique<Process>(
       Command{.arguments = {own_image(), "worker", std::to_string(getpid()), to_string(device)},
               .descriptors = {{workers_end.get(), worker_socket},
-                              {memory.get(), worker_heartbeat},
+                              {memory.get(), worker_state_descriptor},
                               {STDERR_FILENO, STDOUT_FILENO}}});
 }
 

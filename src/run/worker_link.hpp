@@ -1,22 +1,21 @@
-#pragma once
-
 // A supervisor and its worker exchange lines over a socket.
 //   to the worker    its WorkerSetup as JSON; then "INDEX ROUND" for each case
 //   from the worker  {"device": ...} once its device is open, or {"error": ...} if it must stop;
 //                    and a result for each case, in order
+#pragma once
 
 #include <memory>
 #include <string>
 
 #include "base/json.hpp"
 #include "base/process.hpp"
-#include "job/device_choice.hpp"
-#include "run/heartbeat.hpp"
+#include "case/device_choice.hpp"
+#include "execute/worker_state.hpp"
 
 namespace gridrun {
 
 constexpr int worker_socket = 3;
-constexpr int worker_heartbeat = 4;
+constexpr int worker_state_descriptor = 4;
 
 struct WorkerSetup {
   std::string folder;
@@ -47,10 +46,10 @@ class LineReader {
 void send_line(int descriptor, std::string line);
 
 struct Unmap {
-  void operator()(Heartbeat* heartbeat) const;
+  void operator()(WorkerState* state) const;
 };
-using SharedHeartbeat = std::unique_ptr<Heartbeat, Unmap>;
-SharedHeartbeat map_heartbeat(int descriptor);
+using SharedWorkerState = std::unique_ptr<WorkerState, Unmap>;
+SharedWorkerState map_worker_state(int descriptor);
 
 // The supervisor's end. The worker opens its device at once, and then waits for its setup.
 class WorkerProcess {
@@ -58,13 +57,13 @@ class WorkerProcess {
   explicit WorkerProcess(const DeviceChoice& device);
 
   [[nodiscard]] int socket() const { return socket_.get(); }
-  [[nodiscard]] const Heartbeat& heartbeat() const { return *heartbeat_; }
+  [[nodiscard]] const WorkerState& state() const { return *state_; }
   Process& process() { return *process_; }
   LineReader lines;
 
  private:
   Descriptor socket_;
-  SharedHeartbeat heartbeat_;
+  SharedWorkerState state_;
   std::unique_ptr<Process> process_;
 };
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "device/geometry.hpp"
+#include "case/geometry.hpp"
 #include "verify/poison.hpp"
 
 namespace gridrun {
@@ -14,37 +14,37 @@ namespace {
 constexpr std::string_view accumulation_hint =
     "does the kernel add to its output? If so, list it under inputs too, as {constant: 0}";
 
-std::string labelled(const Suspect& buffer) {
+std::string labelled(const BufferContext& buffer) {
   return fmt::format("'{}' {}", buffer.name, format_shape(buffer.shape));
 }
 
-std::string first_examples(const Findings& findings, std::string_view wanted) {
+std::string first_examples(const Mismatches& found, std::string_view wanted) {
   constexpr std::size_t shown = 5;
   std::string text;
   for (const WrongElement& element :
-       std::span(findings.examples).first(std::min(shown, findings.examples.size()))) {
-    std::string got = format_bits(findings.dtype, element.got_bits);
-    std::string want = format_bits(findings.dtype, element.want_bits);
-    if (element.got_bits == poison_bits(findings.dtype, Poison::first)) {
+       std::span(found.examples).first(std::min(shown, found.examples.size()))) {
+    std::string got = format_bits(found.dtype, element.got_bits);
+    std::string want = format_bits(found.dtype, element.want_bits);
+    if (element.got_bits == poison_bits(found.dtype, Poison::first)) {
       got += " (the poison)";
     } else if (got == want) {  // NaNs
       got += fmt::format(" ({:#x})", element.got_bits);
       want += fmt::format(" ({:#x})", element.want_bits);
     }
-    text += fmt::format("\n{} got {}, {} {}", format_index(findings.shape, element.index), got,
-                        wanted, want);
+    text += fmt::format("\n{} got {}, {} {}", format_index(found.shape, element.index), got, wanted,
+                        want);
   }
   return text;
 }
 
 // How the launch's threads lie over the buffer, if there is one for each element.
-struct Coverage {
+struct ThreadCover {
   std::string text;
   bool too_many = false;
   bool too_few = false;
 };
 
-Coverage coverage_of(const Suspect& buffer) {
+ThreadCover cover_of(const BufferContext& buffer) {
   if (!buffer.launch) return {};
   const auto& [grid, block, shared] = *buffer.launch;
   const Dim3 threads{grid.x * block.x, grid.y * block.y, grid.z * block.z};
@@ -62,25 +62,25 @@ Coverage coverage_of(const Suspect& buffer) {
           threads.x < extent.x || threads.y < extent.y || threads.z < extent.z};
 }
 
-std::string where_wrong(const Findings& findings) {
-  const std::uint64_t count = element_count(findings.shape);
-  if (findings.wrong < 2 || findings.wrong == findings.checked) return "";
-  const auto& [first_row, last_row] = findings.wrong_rows;
-  const auto& [first_column, last_column] = findings.wrong_columns;
-  const auto& [first, last] = findings.wrong_indices;
-  const bool is_matrix = findings.rows() > 1 && findings.columns() > 1;
+std::string where_wrong(const Mismatches& found) {
+  const std::uint64_t count = element_count(found.shape);
+  if (found.wrong < 2 || found.wrong == found.checked) return "";
+  const auto& [first_row, last_row] = found.wrong_rows;
+  const auto& [first_column, last_column] = found.wrong_columns;
+  const auto& [first, last] = found.wrong_indices;
+  const bool is_matrix = found.rows() > 1 && found.columns() > 1;
   if (is_matrix && first_row == last_row) return fmt::format("\nall are in row {}", first_row);
   if (is_matrix && first_column == last_column) {
     return fmt::format("\nall are in column {}", first_column);
   }
-  if (is_matrix && first == findings.columns() && findings.wrong == count - first) {
+  if (is_matrix && first == found.columns() && found.wrong == count - first) {
     return "\nonly the first row is right: is the row stride wrong?";
   }
-  if (findings.wrong == count - first) {
+  if (found.wrong == count - first) {
     return fmt::format("\nthey are the tail, from index {} on", first);
   }
-  const bool all_over = is_matrix ? last_row - first_row + 1 == findings.rows() &&
-                                        last_column - first_column + 1 == findings.columns()
+  const bool all_over = is_matrix ? last_row - first_row + 1 == found.rows() &&
+                                        last_column - first_column + 1 == found.columns()
                                   : last - first + 1 == count;
   if (all_over) return "";
   if (is_matrix) {
@@ -90,20 +90,20 @@ std::string where_wrong(const Findings& findings) {
   return fmt::format("\nall are within indices {} to {}", first, last);
 }
 
-bool looks_transposed(const Findings& findings, const Expectation& expectation) {
-  if (!expectation.random_access || findings.shape.size() != 2 || findings.examples.size() < 2) {
+bool looks_transposed(const Mismatches& found, const Criterion& criterion) {
+  if (!criterion.expected.random_access || found.shape.size() != 2 || found.examples.size() < 2) {
     return false;
   }
-  Findings transposed(findings.dtype, findings.shape);
-  for (const WrongElement& element : findings.examples) {
+  Mismatches transposed(found.dtype, found.shape);
+  for (const WrongElement& element : found.examples) {
     const std::uint64_t origin =
-        (element.index % findings.rows() * findings.columns()) + (element.index / findings.rows());
+        (element.index % found.rows() * found.columns()) + (element.index / found.rows());
     alignas(8) std::array<std::byte, 8> want{};
     alignas(8) const auto got = std::bit_cast<std::array<std::byte, 8>>(element.got_bits);
-    const std::size_t size = size_of(findings.dtype);
-    expectation.fill(origin, {}, Bytes(want).first(size));
+    const std::size_t size = size_of(found.dtype);
+    criterion.expected.fill(origin, {}, Bytes(want).first(size));
     transposed.compare(origin, ConstBytes(got).first(size), ConstBytes(want).first(size),
-                       expectation.excess);
+                       criterion.expected.error_ratio);
   }
   return transposed.wrong == 0;
 }
@@ -114,7 +114,8 @@ std::string format_bits(Dtype dtype, std::uint64_t bits) {
   return format_element(dtype, reinterpret_cast<const std::byte*>(&bits));
 }
 
-std::string explain_stray_writes(const Suspect& buffer, const Findings& zone, bool past_end) {
+std::string explain_stray_writes(const BufferContext& buffer, const Mismatches& zone,
+                                 bool past_end) {
   const std::uint64_t length = element_count(zone.shape);
   const auto origin = static_cast<std::int64_t>(past_end ? element_count(buffer.shape) : -length);
   const auto& [least, greatest] = zone.wrong_indices;
@@ -126,50 +127,50 @@ std::string explain_stray_writes(const Suspect& buffer, const Findings& zone, bo
   if (past_end ? greatest == length - 1 : least == 0) {
     text += ", where the guard zone ends: there may be more";
   }
-  if (const Coverage coverage = coverage_of(buffer); past_end && coverage.too_many) {
-    text += coverage.text + ": is a bounds check missing, or off by one?";
+  if (const ThreadCover cover = cover_of(buffer); past_end && cover.too_many) {
+    text += cover.text + ": is a bounds check missing, or off by one?";
   }
   return text;
 }
 
-std::string explain_modified_input(const Suspect& input, const Findings& findings) {
-  return fmt::format("{} of the input {} changed.{}{}", counted(findings.wrong, "element"),
-                     labelled(input), first_examples(findings, "was"), where_wrong(findings));
+std::string explain_modified_input(const BufferContext& input, const Mismatches& found) {
+  return fmt::format("{} of the input {} changed.{}{}", counted(found.wrong, "element"),
+                     labelled(input), first_examples(found, "was"), where_wrong(found));
 }
 
-std::string explain_unwritten(const Suspect& output, const Findings& findings,
+std::string explain_unwritten(const BufferContext& output, const Mismatches& found,
                               std::uint64_t unwritten) {
   std::string text = fmt::format("{} of {} in {} never written", unwritten,
                                  counted(element_count(output.shape), "element"), labelled(output));
-  if (findings.wrong > findings.wrong_poison) {
-    text += fmt::format(", and {} more wrong", findings.wrong - findings.wrong_poison);
+  if (found.wrong > found.wrong_poison) {
+    text += fmt::format(", and {} more wrong", found.wrong - found.wrong_poison);
   }
-  text += "." + first_examples(findings, "wanted") + where_wrong(findings);
-  if (const Coverage coverage = coverage_of(output); coverage.too_few) {
-    text += coverage.text + ": is the grid too small, or rounded down?";
-  } else if (unwritten == element_count(output.shape) && !is_integer(findings.dtype)) {
+  text += "." + first_examples(found, "wanted") + where_wrong(found);
+  if (const ThreadCover cover = cover_of(output); cover.too_few) {
+    text += cover.text + ": is the grid too small, or rounded down?";
+  } else if (unwritten == element_count(output.shape) && !is_integer(found.dtype)) {
     text += fmt::format("\n{}", accumulation_hint);  // adding can leave the poison as it was
   }
   return text;
 }
 
-std::string explain_mismatch(const Suspect& output, const Findings& findings,
-                             const Expectation& expectation) {
+std::string explain_mismatch(const BufferContext& output, const Mismatches& found,
+                             const Criterion& criterion) {
   std::string text =
-      fmt::format("{} of {} in {} wrong.{}", findings.wrong,
-                  counted(findings.checked, expectation.sample ? "sampled element" : "element"),
-                  labelled(output), first_examples(findings, "wanted"));
-  if (looks_transposed(findings, expectation)) {
+      fmt::format("{} of {} in {} wrong.{}", found.wrong,
+                  counted(found.checked, criterion.sample ? "sampled element" : "element"),
+                  labelled(output), first_examples(found, "wanted"));
+  if (looks_transposed(found, criterion)) {
     return text + "\nthe result looks transposed: are rows and columns swapped?";
   }
-  text += where_wrong(findings);
-  if (findings.worst_excess < 100) {
+  text += where_wrong(found);
+  if (found.worst_ratio < 100) {
     text += fmt::format(
         "\nevery element is within {:.3g} times the tolerance: is this rounding? "
         "If so, set a wider rtol or atol",
-        std::ceil(findings.worst_excess * 10) / 10);
+        std::ceil(found.worst_ratio * 10) / 10);
   }
-  if (findings.wrong_nans == findings.checked) {
+  if (found.wrong_nans == found.checked) {
     text += fmt::format("\nall are NaN: {}", accumulation_hint);
   }
   return text;

@@ -1,30 +1,30 @@
+// Turns mismatches into messages that lead to the bug.
 #pragma once
-
-// Turns findings into messages that lead to the bug.
 
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/launch_shape.hpp"
-#include "verify/findings.hpp"
+#include "verify/mismatches.hpp"
 
 namespace gridrun {
 
-struct Suspect {
+struct BufferContext {
   std::string_view name;
   const Shape& shape;
   // The launch, if the user chose it: then it may be the cause.
   std::optional<LaunchShape> launch;
 };
 
-// `zone` holds the findings for one guard zone.
-std::string explain_stray_writes(const Suspect& buffer, const Findings& zone, bool past_end);
-std::string explain_modified_input(const Suspect& input, const Findings& findings);
-std::string explain_unwritten(const Suspect& output, const Findings& findings,
+// `zone` holds the mismatches for one guard zone.
+std::string explain_stray_writes(const BufferContext& buffer, const Mismatches& zone,
+                                 bool past_end);
+std::string explain_modified_input(const BufferContext& input, const Mismatches& found);
+std::string explain_unwritten(const BufferContext& output, const Mismatches& found,
                               std::uint64_t unwritten);
-std::string explain_mismatch(const Suspect& output, const Findings& findings,
-                             const Expectation& expectation);
+std::string explain_mismatch(const BufferContext& output, const Mismatches& found,
+                             const Criterion& criterion);
 
 // One element, from the low bytes of `bits`.
 std::string format_bits(Dtype dtype, std::uint64_t bits);

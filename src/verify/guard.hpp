@@ -1,3 +1,4 @@
+// What the zones around a buffer hold, so that a stray access shows.
 #pragma once
 
 #include <cstdint>

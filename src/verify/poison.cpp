@@ -6,7 +6,7 @@
 
 namespace gridrun {
 
-void PoisonCensus::count(Dtype dtype, ConstBytes elements) {
+void PoisonCount::count(Dtype dtype, ConstBytes elements) {
   visit_dtype(dtype, [&]<class T>(T) {
     using Bits = BitsOf<T>;
     const T* const values = elements_of<T>(elements).data();
@@ -21,17 +21,17 @@ void PoisonCensus::count(Dtype dtype, ConstBytes elements) {
         firsts += bits_of(values[i]) == first_bits ? 1 : 0;
         seconds += bits_of(values[i]) == second_bits ? 1 : 0;
       }
-      return PoisonCensus{firsts, seconds};
+      return PoisonCount{firsts, seconds};
     }));
   });
 }
 
-void PoisonCensus::merge(const PoisonCensus& other) {
+void PoisonCount::merge(const PoisonCount& other) {
   first += other.first;
   second += other.second;
 }
 
-std::uint64_t count_unwritten(const PoisonCensus& over_first, const PoisonCensus& over_second) {
+std::uint64_t count_unwritten(const PoisonCount& over_first, const PoisonCount& over_second) {
   const std::uint64_t lost = over_first.first - std::min(over_first.first, over_second.first);
   const std::uint64_t gained = over_second.second - std::min(over_second.second, over_first.second);
   return std::min(lost, gained);

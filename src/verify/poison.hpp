@@ -1,8 +1,7 @@
-#pragma once
-
 // Outputs are filled with poison before a launch. A kernel may rightly write the poison's value
 // (one u8 in 256 has it), so an output that holds any is launched again over a second poison.
 // What the kernel wrote stays the same; what it left follows the poison.
+#pragma once
 
 #include <cstdint>
 
@@ -25,15 +24,15 @@ constexpr std::uint64_t poison_bits(Dtype dtype, Poison poison) {
 }
 
 // How many elements have each poison's value.
-struct PoisonCensus {
+struct PoisonCount {
   std::uint64_t first = 0;
   std::uint64_t second = 0;
 
   void count(Dtype dtype, ConstBytes elements);
-  void merge(const PoisonCensus& other);
+  void merge(const PoisonCount& other);
 };
 
 // From the census after a launch over each poison.
-std::uint64_t count_unwritten(const PoisonCensus& over_first, const PoisonCensus& over_second);
+std::uint64_t count_unwritten(const PoisonCount& over_first, const PoisonCount& over_second);
 
 }  // namespace gridrun

@@ -109,6 +109,36 @@ def stopping(bench: Bench) -> Iterator[Row]:
     yield Row("TERM to exit, with 100,000 cases", time.perf_counter() - started, "s", 2)
 
 
+def copy_results(bench: Bench, run: str, count: int) -> None:
+    """Finishes a run of `tiny_cases(count)` by copying its first result, which takes far less."""
+    process = bench.start("run", bench.tiny_cases(count), "--device", bench.device, "--out", run)
+    log = bench.folder / run / "run.log"
+    while process.poll() is None and not (log.exists() and log.read_text().count(": passed") > 1):
+        time.sleep(0.01)
+    process.kill()
+    process.wait()
+    (journal,) = (bench.folder / run / "journal").glob("*.jsonl")
+    *opening, first = journal.read_text().splitlines()[:3]
+    common = first[first.index('"shard":') :]
+    with journal.open("w") as lines:
+        lines.writelines(line + "\n" for line in opening)
+        for index in range(count):
+            seed, n = index // 100 + 1, index % 100 + 1
+            lines.write(
+                f'{{"case":"add[seed={seed},params.n={n}]","job":"add",'
+                f'"sweep":{{"seed":{seed},"params.n":{n}}},"index":{index},{common}\n'
+            )
+
+
+def looking(bench: Bench) -> Iterator[Row]:
+    for run in ("baseline", "tonight"):
+        copy_results(bench, run, 1_000_000)
+    for arguments in (["status", "tonight"], ["compare", "baseline", "tonight"]):
+        cost = bench.cost(*arguments)
+        yield Row(f"`{arguments[0]}` of 1,000,000 cases", cost.seconds, "s", None, cost.cpu_seconds)
+        yield Row("its peak memory", cost.peak_mib, "MiB", 2048)
+
+
 def reading(bench: Bench) -> Iterator[Row]:
     generator = random.Random(1)
     rows = (",".join(f"{generator.uniform(1, 9):.7f}" for _ in range(100)) for _ in range(1000))
@@ -129,7 +159,7 @@ def main() -> int:
     all_met = True
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.gridrun.resolve(), options.device, Path(folder))
-        for section in (starting, checking, running, stopping, reading):
+        for section in (starting, checking, running, stopping, looking, reading):
             for row in section(bench):
                 print(row.text(), flush=True)
                 all_met &= row.is_met()

@@ -71,10 +71,13 @@ def last_result() -> dict[str, dict[str, float]]:
     return result
 
 
-def race(program: str, libraries: list[str], repeats: int, peer_repeats: int) -> None:
+def write_input_files() -> None:
     for seed, name in enumerate(["a.npy", "b.npy"]):
         np.save(name, np.random.default_rng(seed).random(2**28, dtype=np.float32))
     os.sync()
+
+
+def race(program: str, libraries: list[str], repeats: int, peer_repeats: int) -> None:
     columns = "".join(f" {library}, s | {library} / gridrun |" for library in libraries)
     print(f"| job | gridrun, s |{columns} stages, ms |")
     print("|---|--:|" + "--:|--:|" * len(libraries) + "---|")
@@ -90,6 +93,17 @@ def race(program: str, libraries: list[str], repeats: int, peer_repeats: int) ->
                 peers[key] = statistics.median(seconds(command) for _ in range(peer_repeats))
             cells += f" {peers[key]:.2f} | {peers[key] / ours:.2f} x |"
         print(f"| {job.label} | {ours:.2f} |{cells} {stages} |", flush=True)
+
+
+def against_release(program: str, release: str, repeats: int) -> None:
+    print("| job | gridrun, s | the release, s | ratio |\n|---|--:|--:|--:|")
+    for job in RACES:
+        turns = [
+            [seconds(gridrun_command(version, job)) for version in (program, release)]
+            for _ in range(repeats)
+        ]
+        ours, earlier = map(statistics.median, zip(*turns, strict=True))
+        print(f"| {job.label} | {ours:.2f} | {earlier:.2f} | {ours / earlier:.2f} |", flush=True)
 
 
 def growth(program: str) -> None:
@@ -108,11 +122,18 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--peer-repeats", type=int, default=3)
     parser.add_argument("--only", choices=["race", "growth"])
+    parser.add_argument("--release", type=Path, help="another gridrun, to race instead")
     options = parser.parse_args()
+    release = options.release and str(options.release.resolve())
     program = str(options.gridrun.resolve())
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        if release:
+            write_input_files()
+            against_release(program, release, options.repeats)
+            return
         if options.only != "growth":
+            write_input_files()
             for library in options.peers:  # fills the page cache, and CuPy's kernel cache
                 seconds([sys.executable, str(PEER), library, "add", "8", "1", "out"])
             race(program, options.peers, options.repeats, options.peer_repeats)

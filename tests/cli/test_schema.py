@@ -41,7 +41,7 @@ MAPS = {
 }
 WORDS = {
     "op": lambda word: builtin(op=word, params={"value": 1} if word == "add_scalar" else {}),
-    "dtype": lambda word: builtin(op="matmul" if word == "tf32" else "add", dtype=word),
+    "dtype": lambda word: builtin(op="matmul" if word in ("tf32", "f16x3") else "add", dtype=word),
     "keep": lambda word: builtin(keep=word),
     "mode": lambda word: builtin(verify=word),
     "cache": lambda word: builtin(timing={"cache": word}),
@@ -60,6 +60,12 @@ def listed_on_refusal(gridrun, document):
     listing = re.search(f"'{UNKNOWN}'.*expected one of: (.*)", message)
     assert listing, message
     return set(listing[1].split(", "))
+
+
+def test_the_schema_and_the_page_of_keys_are_what_the_program_prints(gridrun):
+    advice = "scripts/update-keys writes them again"
+    assert gridrun.json("keys") == SCHEMA, advice
+    assert gridrun("keys").stdout == (ROOT / "docs/keys.md").read_text(), advice
 
 
 def test_schema_is_well_formed_and_all_its_lists_are_tested():

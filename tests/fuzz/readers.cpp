@@ -2,7 +2,9 @@
 
 #include <stdexcept>
 
+#include "execute/footprint.hpp"
 #include "formats/array_file.hpp"
+#include "job/plan.hpp"
 #include "record/journal.hpp"
 
 namespace gridrun::fuzz {
@@ -61,10 +63,19 @@ void read_array(const Path& file, std::string_view content) {
 [[maybe_unused]] void read_table(const std::string& content) { read_array("input.txt", content); }
 
 [[maybe_unused]] void read_journal(const std::string& text) {
-  const JournalContent content = parse_journal(text, "journal.jsonl");
+  static const Plan plan(parse_job_file(
+      "job.yaml", "jobs: [{name: sum, op: add, shape: 1, sweep: {dtype: [f32, f16, bf16]}}]"));
+  replace_file("journal.jsonl", text);
+  const JournalContent content = gridrun::read_journal("journal.jsonl", plan);
   std::ignore = content.attempt.shard();
   std::ignore = content.attempt.is_running();
-  for (const Result& result : content.results) std::ignore = result.json();
+  try {
+    for (const JournalEntry& entry : content.results) {
+      encode_result(ResultLine{entry, text.substr(entry.place.offset, entry.place.size)}.decode());
+    }
+  } catch (const Json::exception&) {
+    return;  // the program reports it as a damaged record
+  }
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
-#include "record/freeze.hpp"
+#include "device/devices.hpp"
+#include "run/freeze.hpp"
+#include "run/frozen_plan.hpp"
 #include "run/supervisor.hpp"
 #include "run/worker.hpp"
 #include "support/scratch.hpp"
@@ -6,15 +8,34 @@
 
 namespace gridrun::test {
 
+namespace {
+
+class BrokenGpu : public Device {
+ public:
+  [[nodiscard]] std::optional<std::string> cannot_run(const Program&) const override { return {}; }
+  [[nodiscard]] const KernelVersion& version_of(const BuiltinKernel& kernel) const override {
+    return kernel.gpu;
+  }
+  [[nodiscard]] bool uses_host_memory() const override { return false; }
+  const DeviceInfo& info() override { fail(); }
+  Memory& memory() override { fail(); }
+  std::unique_ptr<LoadedProgram> load(const Program&, std::span<const Buffer>) override { fail(); }
+  std::optional<Telemetry> telemetry() override { fail(); }
+
+ private:
+  [[noreturn]] static void fail() { throw MachineFailure("it fell off the bus"); }
+};
+
+}  // namespace
+
 void run_stand_in_worker(const char* parent, const char* device) {
   const DeviceChoice choice = parse_device_choice(device);
-  const auto open = [choice] {
+  const auto open = [choice]() -> std::unique_ptr<Device> {
     const char* const broken = std::getenv("BROKEN_GPU");
-    if (broken && broken == std::to_string(choice.index))
-      throw MachineFailure("it fell off the bus");
+    if (broken && broken == std::to_string(choice.index)) return std::make_unique<BrokenGpu>();
     return open_cpu();
   };
-  run_worker(std::stoi(parent), {choice, false, [] { return 3; }, open});
+  run_worker(std::stoi(parent), {choice, [] { return 3; }, open});
 }
 
 namespace {
@@ -24,7 +45,7 @@ class SeveralGpus : public testing::Test {
   void TearDown() override { unsetenv("BROKEN_GPU"); }
 
   AttemptOutcome attempt() {
-    RunRecord record(folder);
+    RunRecord record = open_record(folder);
     return run_attempt(record, plan, {});
   }
 
@@ -40,10 +61,10 @@ TEST_F(SeveralGpus, EachRunsEveryCaseIntoAFolderOfItsOwn) {
   EXPECT_EQ(attempt().error, "");
   std::vector<std::string> verdicts;
   std::set<std::string> files;
-  RunRecord(folder).for_each_result([&](const Result& result) {
+  open_record(folder).for_each_result([&](const ResultLine& result) {
     EXPECT_EQ(result.key,
               (ResultKey{verdicts.size() / 3, 0, static_cast<unsigned>(verdicts.size() % 3)}));
-    const Json fields = result.json();
+    const Json fields = parse_json(result.text);
     verdicts.push_back(result.status == Status::failed ? fields["reason"] : fields["status"]);
     if (result.status == Status::passed) files.insert(fields["outputs"]["c"]["file"]);
   });
@@ -60,7 +81,7 @@ TEST_F(SeveralGpus, ABrokenOneCostsOnlyItsOwnCasesUntilTheRunIsResumed) {
     const AttemptOutcome outcome = attempt();
     EXPECT_EQ(outcome.cases_ended, cases);
     EXPECT_EQ(outcome.error, cases == 8 ? "it fell off the bus" : "");
-    EXPECT_EQ(RunRecord(folder).state(), cases == 8 ? "error" : "finished");
+    EXPECT_EQ(open_record(folder).state(), cases == 8 ? "error" : "finished");
   }
 }
 

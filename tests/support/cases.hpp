@@ -4,8 +4,11 @@
 
 #include <spdlog/spdlog.h>
 
+#include "device/devices.hpp"
+#include "execute/case_run.hpp"
 #include "job/plan.hpp"
-#include "run/case_run.hpp"
+#include "kernels/queue.hpp"
+#include "record/result_json.hpp"
 #include "support/gpu.hpp"
 #include "support/scratch.hpp"
 
@@ -20,23 +23,23 @@ inline Case case_of(const std::string& job, const Path& folder = ".") {
 class LaunchMemory {
  public:
   LaunchMemory(Device& device, std::span<std::byte* const> buffers)
-      : channel_(device.channel(0)), buffers_(buffers) {}
+      : stream_(device.memory().stream(0)), buffers_(buffers) {}
 
   template <class T>
   [[nodiscard]] std::vector<T> read(std::size_t buffer, std::int64_t offset,
                                     std::size_t count) const {
     std::vector<T> elements(count);
-    channel_.copy(reinterpret_cast<std::byte*>(elements.data()), address<T>(buffer, offset),
-                  count * sizeof(T));
-    channel_.wait();
+    stream_.copy(reinterpret_cast<std::byte*>(elements.data()), address<T>(buffer, offset),
+                 count * sizeof(T));
+    stream_.wait();
     return elements;
   }
 
   template <class T>
   void write(std::size_t buffer, std::int64_t offset, const std::vector<T>& elements) const {
-    channel_.copy(address<T>(buffer, offset), reinterpret_cast<const std::byte*>(elements.data()),
-                  elements.size() * sizeof(T));
-    channel_.wait();
+    stream_.copy(address<T>(buffer, offset), reinterpret_cast<const std::byte*>(elements.data()),
+                 elements.size() * sizeof(T));
+    stream_.wait();
   }
 
   template <class T, class Change>
@@ -53,42 +56,25 @@ class LaunchMemory {
     return buffers_[buffer] + (offset * static_cast<std::int64_t>(sizeof(T)));
   }
 
-  Channel& channel_;
+  CopyStream& stream_;
   std::span<std::byte* const> buffers_;
 };
 
 // Stands in for the kernel: it calls `kernel` and does its harm before or after.
 using Fault = std::function<void(const LaunchMemory& memory, const std::function<void()>& kernel)>;
 
-class FaultyOperation : public Operation {
- public:
-  FaultyOperation(std::shared_ptr<Operation> sound, Device& device, Fault fault)
-      : sound_(std::move(sound)), device_(device), fault_(std::move(fault)) {}
-
-  [[nodiscard]] bool exact() const override { return sound_->exact(); }
-  [[nodiscard]] bool streams_inputs() const override { return sound_->streams_inputs(); }
-  [[nodiscard]] bool cpu_runs_reference() const override { return sound_->cpu_runs_reference(); }
-  [[nodiscard]] std::uint64_t workspace_bytes(bool on_gpu) const override {
-    return sound_->workspace_bytes(on_gpu);
+inline void plant(const Fault& fault, Device& device, Program& program) {
+  auto& kernel = std::get<BuiltinKernel>(program.code);
+  for (KernelVersion* const version : {&kernel.gpu, &kernel.cpu}) {
+    version->launch = [fault, &device, sound = version->launch](
+                          const Queue& queue,
+                          const BufferPointers& pointers) -> std::optional<LaunchShape> {
+      if (queue.load_only) return sound(queue, pointers);
+      fault(LaunchMemory(device, pointers.buffers), [&] { sound(queue, pointers); });
+      return std::nullopt;
+    };
   }
-  [[nodiscard]] Expectations expectations(const CheckRequest& request) const override {
-    return sound_->expectations(request);
-  }
-  [[nodiscard]] std::vector<Probe> probes(std::uint64_t seed) const override {
-    return sound_->probes(seed);
-  }
-
-  [[nodiscard]] std::optional<LaunchShape> launch(const LaunchRequest& request) const override {
-    if (request.queue.load_only) return sound_->launch(request);
-    fault_(LaunchMemory(device_, request.buffers), [&] { std::ignore = sound_->launch(request); });
-    return std::nullopt;
-  }
-
- private:
-  std::shared_ptr<Operation> sound_;
-  Device& device_;
-  Fault fault_;
-};
+}
 
 // The parameter says whether to use the GPU.
 class OnEachDevice : public testing::TestWithParam<bool> {
@@ -104,27 +90,22 @@ class OnEachDevice : public testing::TestWithParam<bool> {
     static std::array<std::shared_ptr<Device>, 2> devices;
     std::shared_ptr<Device>& device = devices.at(GetParam() ? 1 : 0);
     if (!device) device = GetParam() ? open_gpu(0) : open_cpu();
-    std::promise<std::shared_ptr<Device>> opened;
-    opened.set_value(device);
-
     Case spec = case_of(job);
-    if (job.find("keep") == std::string::npos) spec.keep = Keep::none;
-    if (fault) spec.operation = std::make_shared<FaultyOperation>(spec.operation, *device, fault);
-    Heartbeat heartbeat;
-    Json result = {{"case", "test"}, {"reason", nullptr}, {"message", ""}};
-    run_case(
-        spec,
-        {opened.get_future(), GetParam(), heartbeat, scratch.folder(), scratch.folder() / "case"},
-        result);
-    return result;
+    if (job.find("keep") == std::string::npos) spec.options.keep = Keep::none;
+    if (fault) plant(fault, *device, spec.program);
+    WorkerState worker;
+    CaseResult result{{"test"}};
+    run_case(spec, {*device, worker, scratch.folder(), scratch.folder() / "case"}, result);
+    const ResultLine line = encode_result(result);
+    EXPECT_EQ(encode_result(line.decode()).text, line.text) << "decoding lost something";
+    return parse_json(line.text);
   }
 
   // "passed", or the failure's reason and message.
   std::string verdict(const std::string& job, const Fault& fault = {}) {
     const Json result = run(job, fault);
-    if (result["reason"].is_null()) {
-      return result.value("status", result["message"].get<std::string>());
-    }
+    if (result["reason"].is_null())
+      return result[result["message"].is_null() ? "status" : "message"];
     return result["reason"].get<std::string>() + ": " + result["message"].get<std::string>();
   }
 

@@ -1,3 +1,4 @@
+// The report's page, without its data.
 #pragma once
 
 #include <string_view>

@@ -1,0 +1,56 @@
+// One variation of a job, with every value worked out. src/job makes it, and src/execute runs it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "case/program.hpp"
+#include "case/reference.hpp"
+
+namespace gridrun {
+
+enum class VerifyMode : std::uint8_t { full, sample, off };
+enum class Keep : std::uint8_t { all, failed, none };
+
+std::string_view name_of(VerifyMode mode);
+
+// How one output is checked.
+struct OutputCheck {
+  std::size_t buffer = 0;
+  SharedReference reference;           // null if only a digest checks it, or nothing
+  std::optional<Tolerance> tolerance;  // replaces the reference's own rule
+  std::string pinned_digest;
+};
+
+struct Timing {
+  std::optional<std::uint64_t> samples;  // nothing: `auto`
+  bool cold_cache = true;
+};
+
+struct CaseOptions {
+  VerifyMode verify = VerifyMode::full;
+  Keep keep = Keep::all;
+  std::uint64_t print = 0;
+  std::optional<Timing> timing;
+  double soak_seconds = 0;
+  double timeout_seconds = 600;
+};
+
+struct Case {
+  Dtype dtype = Dtype::f32;
+  std::uint64_t seed = 0;
+  std::vector<Buffer> buffers;  // inputs first
+  Program program;
+  std::vector<OutputCheck> checks;  // one for each output
+  CaseOptions options;
+  std::vector<std::string> notes;  // on its input files, for the log
+
+  // Each once, though it may check several outputs.
+  [[nodiscard]] std::vector<const Reference*> references() const;
+  [[nodiscard]] Coverage coverage(VerifyMode mode) const {
+    return {mode == VerifyMode::sample ? std::optional(seed) : std::nullopt};
+  }
+};
+
+}  // namespace gridrun

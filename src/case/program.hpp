@@ -1,0 +1,88 @@
+// What a case runs, as plain data. A Device knows how to run each kind.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/launch_shape.hpp"
+#include "numeric/number.hpp"
+
+namespace gridrun {
+
+struct Queue;
+
+// Where a case's arrays lie in a device's memory.
+struct BufferPointers {
+  std::vector<std::byte*> buffers;  // in the case's order
+  std::byte* workspace = nullptr;
+};
+
+// One of gridrun's own kernels, for one kind of device.
+struct KernelVersion {
+  // Returns the shape launched, or nothing if the work took no grid.
+  std::function<std::optional<LaunchShape>(const Queue&, const BufferPointers&)> launch;
+  // Empty if it needs none. Ask only once the buffers are known to fit, or its sums may overflow.
+  std::function<std::uint64_t()> workspace_bytes;
+  // Whether it runs the full reference's own code, so that only a sample can check it.
+  bool is_reference = false;
+};
+
+struct BuiltinKernel {
+  KernelVersion gpu;
+  KernelVersion cpu;
+};
+
+// One build of a user's source file.
+struct KernelVariant {
+  std::filesystem::path file;
+  std::string kernel;    // with its template arguments; empty if only `function` is wanted
+  std::string function;  // the host reference, if it is in this file
+  std::vector<std::string> symbols;
+  std::vector<std::string> defines;  // "NAME value"
+  std::vector<std::filesystem::path> include_folders;
+  std::vector<std::string> options;  // for nvcc
+
+  friend bool operator==(const KernelVariant&, const KernelVariant&) = default;
+  friend std::strong_ordering operator<=>(const KernelVariant&, const KernelVariant&) = default;
+};
+
+// One entry of `args`: a buffer, a number, or neither for `null`.
+struct Argument {
+  std::string text;  // as written
+  std::optional<std::size_t> buffer;
+  std::optional<Number> number;
+  bool reinterpret = false;
+};
+
+// A call of the variant's kernel.
+struct UserKernel {
+  KernelVariant variant;
+  std::vector<Argument> arguments;
+  std::vector<Argument> symbols;  // the input for each of the variant's
+};
+
+// A call of the variant's host function.
+struct HostFunction {
+  KernelVariant variant;
+  std::vector<Argument> arguments;
+};
+
+struct Program {
+  std::string name;  // the built-in's or the kernel's
+  std::variant<BuiltinKernel, UserKernel> code;
+  std::optional<LaunchShape> launch;  // nothing: the program chooses
+  // Whether each launch must give the same bits, and whether each device must.
+  bool repeatable = true;
+  bool portable = true;
+  double flops = 0;
+
+  // Null for a built-in.
+  [[nodiscard]] const UserKernel* user_kernel() const { return std::get_if<UserKernel>(&code); }
+};
+
+}  // namespace gridrun

@@ -1,0 +1,33 @@
+#include "case/result.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace gridrun {
+
+std::string_view name_of(Status status) {
+  return std::array{"passed", "unverified", "failed", "not_run"}.at(
+      static_cast<std::size_t>(status));
+}
+
+Status CaseResult::status() const {
+  if (failure) return Status::failed;
+  if (!ran) return Status::not_run;
+  const auto has_evidence = [&](const ArrayRecord& output) {
+    return std::ranges::count(evidence, output.name, &Evidence::output) > 0;
+  };
+  return !evidence.empty() && std::ranges::all_of(outputs, has_evidence) ? Status::passed
+                                                                         : Status::unverified;
+}
+
+void CaseResult::set_case(const Case& spec) {
+  summary = {spec.program.name, std::string(name_of(spec.dtype)), spec.seed, spec.program.portable};
+  verify = {.mode = spec.options.verify};
+  launch = spec.program.launch;
+  for (const Buffer& buffer : spec.buffers) {
+    if (buffer.is_input()) inputs.push_back(ArrayRecord::of(buffer));
+    if (buffer.is_output) outputs.push_back(ArrayRecord::of(buffer));
+  }
+}
+
+}  // namespace gridrun

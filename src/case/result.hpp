@@ -1,0 +1,123 @@
+// What came of one case on one device. Its status follows from its evidence and is never set.
+// src/record turns it into a line of results.jsonl and back.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "case/case.hpp"
+#include "case/case_list.hpp"
+#include "case/finding.hpp"
+#include "case/measurements.hpp"
+
+namespace gridrun {
+
+enum class Status : std::uint8_t { passed, unverified, failed, not_run };
+std::string_view name_of(Status status);
+
+// Which result of a run this is. `index` is the place of the case's id in the plan, and a record
+// refuses a result whose id is not there. `slot` counts a shard's GPUs, under `device: all`.
+struct ResultKey {
+  std::size_t index = 0;
+  unsigned shard = 0;
+  unsigned slot = 0;
+
+  friend std::strong_ordering operator<=>(const ResultKey&, const ResultKey&) = default;
+};
+
+struct Failure {
+  Reason reason;
+  std::string message;
+};
+
+// That one output was compared with something independent, and how.
+struct Evidence {
+  std::string output;
+  std::string reference;  // empty in a record of 0.1.0, which kept none of the rest
+  Rule rule = Rule::bits;
+};
+
+// Where an output is wrong.
+struct WrongElements {
+  struct Example {
+    std::uint64_t index = 0;
+    std::string got;
+    std::string wanted;
+  };
+  std::uint64_t count = 0;
+  std::vector<Example> first;
+  // The count in each cell, with the array cut into map_rows x map_columns cells.
+  std::uint64_t map_rows = 0;
+  std::uint64_t map_columns = 0;
+  std::vector<std::uint64_t> map;
+};
+
+struct ArrayRecord {
+  std::string name;
+  std::string dtype;
+  Shape shape;
+  std::string digest;       // empty if the case did not get that far
+  std::string file;         // if it was written; in a result, from the run's folder
+  std::string file_digest;  // of a text file's bytes
+  std::vector<std::string> first_elements;
+  std::optional<WrongElements> wrong;
+
+  static ArrayRecord of(const Buffer& buffer) {
+    return {buffer.name, std::string(name_of(buffer.dtype)), buffer.shape};
+  }
+};
+
+// What is known once the case has been read from its job.
+struct CaseSummary {
+  std::string op;
+  std::string dtype;
+  std::uint64_t seed = 0;
+  bool exact = false;  // see Program::portable
+};
+
+struct Verification {
+  VerifyMode mode = VerifyMode::full;
+  std::uint64_t checked = 0;
+  std::uint64_t mismatches = 0;
+  std::uint64_t exact_tests = 0;
+};
+
+struct CaseResult {
+  CaseName name;
+  ResultKey key;
+  unsigned round = 0;  // a later round supersedes an earlier one
+
+  std::optional<DeviceIdentity> device;
+  std::string host;
+  std::string node;  // in a fleet run
+
+  std::optional<CaseSummary> summary;
+  std::optional<LaunchShape> launch;
+  std::vector<ArrayRecord> inputs;
+  std::vector<ArrayRecord> outputs;
+
+  bool ran = false;  // to its end
+  std::string why_not_run;
+  std::optional<Verification> verify;
+  std::vector<Evidence> evidence;
+  std::optional<Failure> failure;  // the weightiest
+  std::vector<Finding> findings;
+  Measurements measured;
+
+  // Passed needs no failure, and evidence for every output.
+  [[nodiscard]] Status status() const;
+  [[nodiscard]] bool is_exact() const { return summary && summary->exact; }
+  [[nodiscard]] std::string_view reason() const { return failure ? name_of(failure->reason) : ""; }
+  [[nodiscard]] const std::string& message() const {
+    return failure ? failure->message : why_not_run;
+  }
+  // Empty on the CPU, and for a case that never reached a device.
+  [[nodiscard]] std::string uuid() const { return device ? device->uuid : ""; }
+  [[nodiscard]] std::string model() const { return device ? device->name : ""; }
+
+  // Notes all that is known of the case before anything runs.
+  void set_case(const Case& spec);
+};
+
+}  // namespace gridrun

@@ -1,0 +1,43 @@
+#include "base/host.hpp"
+#include "base/stopwatch.hpp"
+#include "device/cpu/cpu_memory.hpp"
+#include "device/devices.hpp"
+#include "device/loaded_builtin.hpp"
+
+namespace gridrun {
+namespace {
+
+double time_on_cpu(const std::function<void(const Queue&)>& launch, const RunOptions&) {
+  const Stopwatch stopwatch;
+  launch({});
+  return stopwatch.seconds() * 1e3;
+}
+
+class CpuDevice : public Device {
+ public:
+  [[nodiscard]] std::optional<std::string> cannot_run(const Program& program) const override {
+    if (program.user_kernel()) return "a job with its own kernel needs a GPU";
+    return std::nullopt;
+  }
+  [[nodiscard]] const KernelVersion& version_of(const BuiltinKernel& kernel) const override {
+    return kernel.cpu;
+  }
+  [[nodiscard]] bool uses_host_memory() const override { return true; }
+
+  const DeviceInfo& info() override { return info_; }
+  Memory& memory() override { return memory_; }
+  std::unique_ptr<LoadedProgram> load(const Program& program, std::span<const Buffer>) override {
+    return std::make_unique<LoadedBuiltin>(std::get<BuiltinKernel>(program.code).cpu, time_on_cpu);
+  }
+  std::optional<Telemetry> telemetry() override { return std::nullopt; }
+
+ private:
+  DeviceInfo info_{.identity = {"cpu", cpu_name()}};
+  CpuMemory memory_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cpu() { return std::make_unique<CpuDevice>(); }
+
+}  // namespace gridrun

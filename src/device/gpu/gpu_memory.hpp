@@ -1,0 +1,51 @@
+// A GPU's memory, and the streams that copy to and from it.
+#pragma once
+
+#include <vector>
+
+#include "case/device.hpp"
+#include "device/gpu/cuda_handles.hpp"
+#include "kernels/queue.hpp"
+
+namespace gridrun {
+
+// CUDA keeps the current GPU for each thread apart.
+inline void select_gpu(int index) { check_cuda(cudaSetDevice(index), "selecting the GPU"); }
+
+class GpuCopyStream : public CopyStream {
+ public:
+  [[nodiscard]] cudaStream_t handle() const { return stream_.get(); }
+
+  Bytes staging() override { return {staging_.get(), staging_bytes}; }
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) override;
+  void fill(std::byte* to, std::byte value, std::size_t bytes) override;
+  void wait() override;
+
+ private:
+  GpuStream stream_ = create_stream();
+  PinnedMemory staging_ = allocate_pinned_memory(staging_bytes);
+};
+
+class GpuMemory : public Memory {
+ public:
+  explicit GpuMemory(int gpu);
+
+  std::vector<std::byte*> allocate(std::span<const std::uint64_t> sizes, bool exact) override;
+  std::uint64_t free_bytes(std::uint64_t enough) override;
+  CopyStream& stream(unsigned thread) override;
+  std::optional<std::uint64_t> first_difference(const std::byte* left, const std::byte* right,
+                                                std::uint64_t bytes) override;
+
+  // Stream 0, on which kernels run.
+  [[nodiscard]] Queue queue() const { return {streams_[0]->handle()}; }
+
+ private:
+  int gpu_;
+  std::vector<std::unique_ptr<GpuCopyStream>> streams_;
+  GpuAllocation arena_;
+  std::uint64_t arena_bytes_ = 0;
+  std::vector<GpuAllocation> exact_blocks_;
+  GpuAllocation difference_;
+};
+
+}  // namespace gridrun

@@ -1,0 +1,28 @@
+#include "device/gpu/gpu_timer.hpp"
+
+#include "kernels/harness.hpp"
+
+namespace gridrun {
+
+double GpuTimer::time(const std::function<void(const Queue&)>& launch, const RunOptions& options) {
+  if (options.cold_cache) flush_cache();
+  auto* const gate = reinterpret_cast<volatile unsigned*>(gate_.get());
+  *gate = 0;
+  launch_gate(queue_, gate);
+  check_cuda(cudaEventRecord(start_.get(), queue_.stream), "starting the timer");
+  launch(queue_);
+  check_cuda(cudaEventRecord(stop_.get(), queue_.stream), "running the kernel");
+  *gate = 1;
+  check_cuda(cudaStreamSynchronize(queue_.stream), "running the kernel");
+  float milliseconds = 0;
+  check_cuda(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()), "reading the timer");
+  return milliseconds;
+}
+
+void GpuTimer::flush_cache() {
+  if (!cache_filler_) cache_filler_ = allocate_gpu_memory(gpu_.l2_bytes);
+  check_cuda(cudaMemsetAsync(cache_filler_.get(), 0, gpu_.l2_bytes, queue_.stream),
+             "clearing the cache");
+}
+
+}  // namespace gridrun

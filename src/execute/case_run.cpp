@@ -1,0 +1,240 @@
+#include "execute/case_run.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "case/geometry.hpp"
+#include "execute/footprint.hpp"
+#include "execute/result_parts.hpp"
+#include "execute/soak.hpp"
+#include "execute/timing.hpp"
+#include "execute/upload.hpp"
+
+namespace gridrun {
+namespace {
+
+// Nothing is compared with itself: where the kernel is the full reference's own code, a sample is
+// checked by other code.
+VerifyMode mode_on(const Device& device, const Case& spec) {
+  const auto* const builtin = std::get_if<BuiltinKernel>(&spec.program.code);
+  const bool is_reference = builtin != nullptr && device.version_of(*builtin).is_reference;
+  return is_reference && spec.options.verify == VerifyMode::full ? VerifyMode::sample
+                                                                 : spec.options.verify;
+}
+
+class CaseRun {
+ public:
+  CaseRun(const Case& spec, const CaseContext& context, CaseResult& result)
+      : spec_(spec),
+        context_(context),
+        device_(context.device),
+        result_(result),
+        id_(printable(result.name.id)),
+        verify_{.mode = spec.options.verify} {}
+
+  void run() {
+    const Stopwatch elapsed;
+    result_.set_case(spec_);
+    for (const std::string& note : spec_.notes) spdlog::info("{}: {}", id_, printable(note));
+    try {
+      if (const auto obstacle = device_.cannot_run(spec_.program)) throw BadInput(*obstacle);
+      execute();
+      result_.ran = true;
+    } catch (const CaseFailure& failure) {
+      result_.failure = {failure.reason(), failure.what()};
+    } catch (const std::bad_alloc&) {
+      result_.failure = {Reason::memory, "the host ran out of memory"};
+    } catch (const BadInput& problem) {
+      result_.why_not_run = problem.what();
+    }
+    result_.verify = verify_;
+    if (loaded_) result_.findings = loaded_->findings;
+    result_.measured.stage_ms = stage_times(clock_, elapsed.seconds());
+  }
+
+ private:
+  void log_stage(Stage stage, std::string_view detail = "") const {
+    if (clock_.seconds(stage) == 0) return;
+    spdlog::info("{}: {} {}{}", id_, stage_names.at(static_cast<std::size_t>(stage)),
+                 format_seconds(clock_.seconds(stage)), detail);
+  }
+
+  // Put off until it is needed, since it waits for the device to start.
+  LoadedCase& loaded() {
+    if (loaded_) return *loaded_;
+    if (!program_) program_ = device_.load(spec_.program, spec_.buffers);
+    return loaded_.emplace(LoadedCase{spec_, device_, *program_, clock_, context_.worker,
+                                      DeviceBuffers(device_, spec_, true)});
+  }
+
+  void execute() {
+    // Code that does not build fails before any work is spent on it.
+    if (spec_.program.user_kernel()) load_users_code();
+    require_memory(device_, spec_);
+    // Exact tests come first, so that the device is left with the job's own inputs.
+    const std::optional<Failure> exact_failure = run_exact_tests();
+    const TestData data = prepare(spec_.checks, {});
+    upload_inputs(data.inputs);
+    const std::optional<double> milliseconds = launch_first();
+    verify(data);
+    std::optional<Failure>& failure = result_.failure;
+    if (!failure) failure = exact_failure;
+    if (milliseconds) {
+      result_.measured.kernel_ms = summarise({*milliseconds});
+      if (!failure) repeat_launches(data);
+    }
+    if (context_.sanitize) failure = context_.sanitize(failure);
+    if (failure && spec_.options.keep == Keep::failed && result_.outputs.front().file.empty()) {
+      record_outputs(read_back_outputs(loaded(), context_.case_folder));
+    }
+    log_stage(Stage::write);
+    if (const auto& timing = result_.measured.kernel_ms) {
+      result_.measured.rates = rates_of(loaded(), timing->median);
+    }
+  }
+
+  void load_users_code() {
+    device_.info();  // its start is no part of compiling
+    program_ =
+        clock_.during(Stage::compile, [&] { return device_.load(spec_.program, spec_.buffers); });
+    result_.measured.resources = program_->resources();
+    log_stage(Stage::compile);
+  }
+
+  TestData prepare(std::span<const OutputCheck> checks, std::span<const SharedSource> sources) {
+    TestData data{make_inputs(spec_, sources, clock_)};
+    data.criteria = clock_.during(Stage::verify, [&] {
+      return make_criteria(spec_, checks, data.inputs, mode_on(device_, spec_), device_,
+                           context_.worker);
+    });
+    return data;
+  }
+
+  std::optional<Failure> run_exact_tests() {
+    if (spec_.options.verify == VerifyMode::off) return std::nullopt;
+    for (const OutputCheck& output : spec_.checks) {
+      if (!output.reference) continue;
+      for (const ExactTest& test : output.reference->exact_tests(spec_.seed, device_)) {
+        if (std::optional<Failure> failure = run_exact_test(test, output.buffer)) return failure;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Failure> run_exact_test(const ExactTest& test, std::size_t output) {
+    // A tolerance of zero asks for equal values, and lets the sign of a zero go.
+    const OutputCheck check{output, test.reference, Tolerance{}};
+    const TestData data = prepare({&check, 1}, test.sources);
+    upload(loaded(), data.inputs);
+    launch(loaded(), Poison::first);
+    std::optional<Failure> failure = check_launch(loaded(), data).failure;
+    ++verify_.exact_tests;
+    spdlog::info("{}: probe with {}: {}", id_, test.name, failure ? "failed" : "passed");
+    if (failure) {
+      failure->message = fmt::format("in the exact probe with {}, {}", test.name, failure->message);
+    }
+    return failure;
+  }
+
+  void upload_inputs(const Inputs& inputs) {
+    result_.inputs = upload(loaded(), inputs, context_.case_folder);
+    for (ArrayRecord& input : result_.inputs) make_relative(input);
+    log_stage(Stage::generate);
+    log_stage(Stage::load);
+    log_stage(Stage::upload, ", " + format_bytes(loaded().bytes_uploaded));
+  }
+
+  std::optional<double> launch_first() {
+    const std::optional<LaunchShape>& shape = loaded().shape;
+    if (shape) result_.launch = shape;
+    spdlog::info("{}: launch {}", id_, shape ? format_launch(*shape) : "without a grid");
+    const std::optional<double> milliseconds = launch(loaded(), Poison::first);
+    if (milliseconds) spdlog::info("{}: kernel {}", id_, format_seconds(*milliseconds / 1e3));
+    return milliseconds;
+  }
+
+  void make_relative(ArrayRecord& array) const {
+    if (!array.file.empty()) array.file.erase(0, context_.run_folder.native().size() + 1);
+  }
+
+  // What an earlier readback found wrong stays.
+  void record_outputs(const Readback& seen) {
+    for (std::size_t i = 0; i < spec_.checks.size(); ++i) {
+      const BufferReadback& output = seen[spec_.checks[i].buffer];
+      std::optional<WrongElements> wrong = result_.outputs[i].wrong;
+      if (output.mismatches.wrong > 0) wrong = wrong_elements(output.mismatches);
+      result_.outputs[i] = output.record;
+      result_.outputs[i].wrong = std::move(wrong);
+      make_relative(result_.outputs[i]);
+    }
+  }
+
+  void verify(const TestData& data) {
+    const LaunchCheck check =
+        check_launch(loaded(), data, spec_.options.keep, context_.case_folder);
+    result_.failure = check.failure;
+    record_outputs(check.readback);
+    verify_.mode = mode_on(device_, spec_);
+    verify_.checked = check.checked;
+    verify_.mismatches = check.mismatches;
+    if (verify_.mode != VerifyMode::off) result_.evidence = evidence_of(spec_, data);
+    log_stage(Stage::download, ", " + format_bytes(loaded().bytes_downloaded));
+    log_stage(Stage::verify,
+              fmt::format(", {} checked, {} wrong", check.checked, check.mismatches));
+  }
+
+  void repeat_launches(const TestData& data) {
+    const CaseOptions& options = spec_.options;
+    if (!options.timing && options.soak_seconds == 0) return;
+    Measurements& measured = result_.measured;
+    TelemetryLog telemetry(device_);
+    // The soak needs the verified result still on the device.
+    if (options.soak_seconds > 0) {
+      SoakOutcome outcome = soak(loaded(), data, telemetry);
+      spdlog::info("{}: soak, {} launches", id_, outcome.summary.launches);
+      measured.soak = std::move(outcome.summary);
+      result_.failure = std::move(outcome.failure);
+    }
+    if (options.timing && !result_.failure) {
+      const TimingSummary timing = time_launches(loaded(), *options.timing, telemetry);
+      measured.kernel_ms = timing;
+      measured.cache = options.timing->cold_cache ? "cold" : "warm";
+      spdlog::info("{}: timing, median {} of {}", id_, format_seconds(timing.median / 1e3),
+                   counted(timing.samples, "sample"));
+    }
+    measured.telemetry = telemetry.summary();
+    if (std::optional<Failure> strays = check_guards(spec_, read_back_guards(loaded()))) {
+      result_.failure = std::move(strays);
+    }
+  }
+
+  const Case& spec_;
+  const CaseContext& context_;
+  Device& device_;
+  CaseResult& result_;
+  std::string id_;
+  Verification verify_;
+  StageClock clock_;
+  std::unique_ptr<LoadedProgram> program_;
+  std::optional<LoadedCase> loaded_;
+};
+
+}  // namespace
+
+void run_case(const Case& spec, const CaseContext& context, CaseResult& result) {
+  CaseRun(spec, context, result).run();
+}
+
+void launch_unchecked(Case spec, Device& device) {
+  spec.options.timeout_seconds = 1e9;
+  const std::unique_ptr<LoadedProgram> program = device.load(spec.program, spec.buffers);
+  StageClock clock;
+  WorkerState unwatched;
+  LoadedCase loaded{spec, device, *program, clock, unwatched, DeviceBuffers(device, spec, false)};
+  upload(loaded, make_inputs(spec, {}, clock));
+  launch(loaded, Poison::first);
+}
+
+}  // namespace gridrun

@@ -1,0 +1,27 @@
+// Takes one case from its inputs to its result.
+#pragma once
+
+#include <functional>
+
+#include "base/file.hpp"
+#include "case/result.hpp"
+#include "execute/worker_state.hpp"
+
+namespace gridrun {
+
+struct CaseContext {
+  Device& device;
+  WorkerState& worker;
+  Path run_folder;
+  Path case_folder;  // below run_folder
+  // A further check, given the failure so far.
+  std::function<std::optional<Failure>(const std::optional<Failure>&)> sanitize;
+};
+
+// Fills in `result`, whose name and place the caller gives. Throws MachineFailure.
+void run_case(const Case& spec, const CaseContext& context, CaseResult& result);
+
+// One launch on buffers of their exact sizes, with no check and no timeout, for a sanitizer.
+void launch_unchecked(Case spec, Device& device);
+
+}  // namespace gridrun

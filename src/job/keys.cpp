@@ -1,0 +1,169 @@
+#include "job/keys.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <vector>
+
+namespace gridrun {
+namespace {
+
+// In the order of Section.
+constexpr auto section_table = std::to_array<SectionInfo>({
+    {"top", "The top level", "job-files.md"},
+    {"job", "A job", "job-files.md"},
+    {"sizes", "`shape`, for `matmul`", "operations.md"},
+    {"input", "An entry of `inputs`", "job-files.md#input-sources"},
+    {"output", "An entry of `outputs`", "own-kernels.md#buffers-and-arguments"},
+    {"expectation", "An entry of `expect`", "own-kernels.md#what-it-is-checked-against"},
+    {"launch", "`launch`", "job-files.md#launch-shapes"},
+    {"verify", "`verify`", "operations.md#verifying"},
+    {"timing", "`timing`", "nightly.md"},
+    {"range", "A range in `sweep`", "job-files.md#sweeps"},
+    {"kernel", "`kernel`", "own-kernels.md"},
+    {"reference", "`reference`", "own-kernels.md#what-it-is-checked-against"},
+});
+
+// clang-format off
+constexpr auto key_table = [] {
+  using enum Section;
+  using enum KeyUse;
+  return std::to_array<JobKey>({
+    {top, "version", "version", "the job file's format", "`1`"},
+    {top, "name", "text", "the run's name", "the file's stem"},
+    {top, "device", "device", "`auto`, `cpu`, `gpu`, `gpu:N` or `all`; `--device` wins", "`auto`"},
+    {top, "defaults", "job", "job keys that lie under every job"},
+    {top, "slurm", "{setting}", "sbatch's long options"},
+    {top, "jobs", "jobs", "the list of jobs", "required"},
+    {top, "frozen", "{frozen}", "where a run keeps its files; gridrun writes it"},
+
+    {job, "name", "text", "any text, unique in the file", "the op; `add-1`, `add-2` when it repeats"},
+    {job, "op", "op", "a built-in operation; `gridrun ops` lists them"},
+    {job, "kernel", "kernel", "your own code, instead of `op`"},
+    {job, "dtype", "dtype", "the element type, also as NumPy and C spell it", "a `.npy` input's, else `f32`"},
+    {job, "shape", "shape|sizes", "a number or a list, in C order; zero sizes are legal", "the inputs'"},
+    {job, "seed", "number", "0 to 2^64 - 1", "0"},
+    {job, "params", "{number}", "named numbers, for the op and for expressions; they may use each other"},
+    {job, "inputs", "{input}|texts", "a source for each input; an own kernel may list only their names", "`uniform`: [0, 1) for floats, [0, 100) for integers"},
+    {job, "launch", "'auto'|launch", "`auto` picks the tuned kernel", "`auto`"},
+    {job, "verify", "mode|verify", "`full`; `sample`, for seeded positions and the edges; or `off`", "`full`"},
+    {job, "outputs", "{written|output|nothing}|texts", "a file name for each output; an own kernel may list only their names", "`<name>.npy`"},
+    {job, "keep", "keep", "whose output files are written: `all`, `failed` or `none`. Digests are always recorded", "`all`"},
+    {job, "print", "number", "show the first N elements of the inputs and outputs side by side", "0"},
+    {job, "expect", "{expectation}", "what each output must be"},
+    {job, "sweep", "sweep", "values for dotted paths of the job, such as `params.n`; the cases are their product"},
+    {job, "where", "text", "an expression over `params` that keeps a case"},
+    {job, "timing", "'auto'|timing", "time repeated launches", "one timed launch"},
+    {job, "soak", "number", "relaunch and compare for this long: seconds, or `90s`, `10m`, `2h`"},
+    {job, "timeout", "number", "for one launch: seconds, or `500ms`, `90s`, `10m`, `2h`", "`10m`"},
+    {job, "args", "arguments", "buffer names, expressions, `true`, `false` and `null`, in the kernel's order", "", own_kernel},
+    {job, "reference", "reference", "what computes the wanted outputs", "", own_kernel},
+
+    {sizes, "m", "number", "rows of `a` and `c`"},
+    {sizes, "n", "number", "columns of `b` and `c`"},
+    {sizes, "k", "number", "columns of `a`, and rows of `b`"},
+
+    {input, "uniform", "pair", "seeded values in `[lo, hi]`, with `lo` included and `hi` not", "", source},
+    {input, "normal", "pair", "seeded values of `[mean, sd]`; floats only", "", source},
+    {input, "constant", "number", "one value throughout", "", source},
+    {input, "values", "values", "the elements as written, such as `[[1, 2], [3, 4]]`; they give the shape", "", source},
+    {input, "formula", "number", "an expression over `i`, the flat index, and `i0`, `i1`, ... for each axis; rounded once to the dtype", "", source},
+    {input, "file", "text", "a data file, relative to the job file; `~` and `$HOME` are not expanded", "", source},
+    {input, "save", "written", "write this input beside the outputs, under this name"},
+    {input, "cast", "flag", "convert a file of another dtype", "`false`"},
+    {input, "shape", "shape", "this buffer's shape", "the job's", own_kernel},
+    {input, "dtype", "dtype", "this buffer's element type", "the job's", own_kernel},
+    {input, "reinterpret", "flag", "allow a pointer to another element type, as `float4*` needs", "`false`", own_kernel},
+
+    {output, "file", "written", "a name that ends in `.npy`, `.bin`, `.csv` or `.txt`, in the case's own folder", "`<name>.npy`"},
+    {output, "shape", "shape", "this buffer's shape", "the job's", own_kernel},
+    {output, "dtype", "dtype", "this buffer's element type", "the job's", own_kernel},
+    {output, "reinterpret", "flag", "allow a pointer to another element type", "`false`", own_kernel},
+
+    {expectation, "formula", "number", "an expression over the inputs", "", own_kernel},
+    {expectation, "file", "text", "a file of the wanted values", "", own_kernel},
+    {expectation, "digest", "digest", "pins the output's digest; another is a `mismatch`, even with `verify: off`"},
+    {expectation, "rtol", "number", "as under `verify`, for this output", "", own_kernel},
+    {expectation, "atol", "number", "as under `verify`, for this output", "", own_kernel},
+    {expectation, "cast", "flag", "convert a file of another dtype", "`false`", own_kernel},
+
+    {launch, "block", "xyz", "the threads of a block: a number or `[x, y, z]`", "required"},
+    {launch, "grid", "xyz", "the blocks, likewise", "a thread for each output element"},
+    {launch, "shared", "number", "dynamic shared memory, in bytes; it may pass 48 KiB", "0"},
+
+    {verify, "mode", "mode", "`full`, `sample` or `off`", "`full`"},
+    {verify, "rtol", "number", "the error allowed, as a share of the wanted value; it replaces the default check", "0, if another tolerance is given"},
+    {verify, "atol", "number", "the error allowed besides that", "likewise"},
+
+    {timing, "samples", "number", "how many launches to time, or `auto`", "`auto`"},
+    {timing, "cache", "cache", "`cold` clears the L2 cache before each launch, and `warm` does not", "`cold`"},
+
+    {range, "from", "number", "the first value", "required"},
+    {range, "to", "number", "the last value, included", "required"},
+    {range, "step", "number", "added each time", "1"},
+    {range, "times", "number", "multiplied each time, instead of `step`"},
+
+    {kernel, "file", "text", "the CUDA source, relative to the job file", "required"},
+    {kernel, "name", "text", "the `__global__` function, with its namespace if it has one", "required"},
+    {kernel, "template", "arguments", "template arguments, such as `[tile, dtype]`"},
+    {kernel, "defines", "{setting}", "macros, such as `{UNROLL: u}`"},
+    {kernel, "include", "texts", "folders to search for headers"},
+    {kernel, "options", "texts", "options for nvcc. They replace the defaults `-O2`, `-lineinfo` and `-arch`"},
+    {kernel, "symbols", "{text}", "`{filter: INPUT}` copies an input into a `__constant__` or `__device__` variable before each launch, and zeroes the rest of it"},
+
+    {reference, "op", "op", "a built-in, bound to the buffers in the order written"},
+    {reference, "function", "text", "a host function"},
+    {reference, "file", "text", "its source", "the kernel's"},
+    {reference, "args", "arguments", "its arguments", "the kernel's"},
+  });
+}();
+// clang-format on
+
+using KeyLists = std::array<std::vector<std::string_view>, section_table.size()>;
+
+KeyLists keys_where(bool (*is_wanted)(KeyUse)) {
+  KeyLists lists;
+  for (const JobKey& key : key_table) {
+    if (is_wanted(key.use)) lists.at(static_cast<std::size_t>(key.section)).push_back(key.name);
+  }
+  return lists;
+}
+
+}  // namespace
+
+std::span<const SectionInfo> sections() { return section_table; }
+std::span<const JobKey> all_keys() { return key_table; }
+
+Words keys_of(Section section) {
+  static const KeyLists lists = keys_where([](KeyUse) { return true; });
+  return lists.at(static_cast<std::size_t>(section));
+}
+
+Words builtin_keys_of(Section section) {
+  static const KeyLists lists = keys_where([](KeyUse use) { return use != KeyUse::own_kernel; });
+  return lists.at(static_cast<std::size_t>(section));
+}
+
+Words source_keys() {
+  static const KeyLists lists = keys_where([](KeyUse use) { return use == KeyUse::source; });
+  return lists[static_cast<std::size_t>(Section::input)];
+}
+
+std::string format_key_tables() {
+  std::string page =
+      "# Job keys\n\nEvery key of a [job file](job-files.md), as `gridrun keys` prints them. Those "
+      "marked * are for\n[own kernels](own-kernels.md) only. A top-level key that starts with `x-` "
+      "is ignored, to hold anchors.\n";
+  for (std::size_t section = 0; section < section_table.size(); ++section) {
+    page += fmt::format("\n## [{}]({})\n\n| key | meaning | default |\n|---|---|---|\n",
+                        section_table[section].title, section_table[section].link);
+    for (const JobKey& key : key_table) {
+      if (key.section != static_cast<Section>(section)) continue;
+      page += fmt::format("| `{}`{} | {} | {} |\n", key.name,
+                          key.use == KeyUse::own_kernel ? " *" : "", key.help, key.by_default);
+    }
+  }
+  return page;
+}
+
+}  // namespace gridrun

@@ -1,0 +1,50 @@
+#include "report/result_text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/text.hpp"
+#include "case/geometry.hpp"
+
+namespace gridrun {
+
+std::string place_of(const Manifest& manifest, const CaseResult& result) {
+  const bool each_gpu = manifest.device.kind == DeviceChoice::Kind::all;
+  const std::string gpu = each_gpu ? fmt::format("gpu:{}", result.key.slot) : "";
+  return result.node + (result.node.empty() || gpu.empty() ? "" : " ") + gpu;
+}
+
+std::string format_rate(const CaseResult& result) {
+  const Rates& rates = result.measured.rates;
+  const std::optional<double> rate = rates.tflop_per_s ? rates.tflop_per_s : rates.gb_per_s;
+  if (!rate) return "";
+  return (*rate >= 100 ? fmt::format("{:.0f}", *rate) : fmt::format("{:.3g}", *rate)) +
+         (rates.tflop_per_s ? " TFLOP/s" : " GB/s");
+}
+
+std::string launch_text(const CaseResult& result) {
+  if (!result.launch) return "auto";
+  const std::uint64_t shared = result.launch->shared_bytes;
+  return format_launch(*result.launch) + (shared > 0 ? fmt::format(", {} B shared", shared) : "");
+}
+
+std::string repeat_command(const Path& folder, std::string_view id, unsigned slot) {
+  return fmt::format("gridrun reproduce {} --only {}{}", shell_quoted(folder.native()),
+                     shell_quoted(pattern_for(id)),
+                     slot > 0 ? fmt::format(" --device gpu:{}", slot) : "");
+}
+
+std::string format_failure(const RunFolder& run, const CaseResult& result) {
+  std::string body =
+      fmt::format("{}  {}: {}", printable(result.name.id), result.reason(), result.message());
+  if (const std::string place = place_of(run.manifest, result);
+      !place.empty() || run.manifest.is_submitted()) {
+    body += fmt::format("\non {} {}",
+                        run.manifest.nodes.empty() ? trim(result.host + " " + place) : place,
+                        result.uuid());
+  }
+  body += "\nagain: " + printable(repeat_command(run.path, result.name.id, result.key.slot));
+  return fmt::format("FAILED {}\n", fmt::join(split(printable_lines(body), '\n'), "\n       "));
+}
+
+}  // namespace gridrun

@@ -1,0 +1,99 @@
+#include "run/preflight.hpp"
+
+#include <fmt/format.h>
+
+#include "base/host.hpp"
+#include "base/parallel.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "compile/nvcc.hpp"
+#include "compile/user_library.hpp"
+#include "execute/footprint.hpp"
+
+namespace gridrun {
+namespace {
+
+constexpr std::size_t most_file_notes = 20;
+
+// Asks another process, since this one must not touch CUDA. A worker whose GPU differs compiles
+// for itself.
+int likely_architecture(const DeviceChoice& device) {
+  std::error_code ignored;
+  if (device.kind == DeviceChoice::Kind::cpu ||
+      !std::filesystem::exists("/dev/nvidiactl", ignored)) {
+    return default_architecture;
+  }
+  const Json listing =
+      parse_record(capture(killed_with_parent({{own_image(), "devices", "--json"}})).output);
+  const Json::json_pointer path(fmt::format("/gpus/{}/architecture", device.index));
+  return listing.contains(path) ? listing[path].get<int>() : default_architecture;
+}
+
+// Visits the case's UserKernel and each HostFunction, and returns their number.
+template <class Visit>
+std::size_t for_each_user_call(const Case& spec, const Visit& visit) {
+  std::size_t calls = 0;
+  const auto visit_if_any = [&](const auto* call) {
+    if (!call) return;
+    visit(*call);
+    ++calls;
+  };
+  visit_if_any(spec.program.user_kernel());
+  for (const Reference* const reference : spec.references()) {
+    visit_if_any(reference->needs(spec.buffers, {}).function);
+  }
+  return calls;
+}
+
+}  // namespace
+
+Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
+                        const DeviceChoice& device, const Plan::Visitor& visit) {
+  Preflight preflight;
+  std::set<KernelVariant> variants;
+  std::vector<std::size_t> own_kernel_cases;
+  plan.validate(indices, [&](std::size_t index, const Case& spec) {
+    preflight.disk_bytes = saturating_add(preflight.disk_bytes, footprint_of(spec).disk_bytes);
+    const std::size_t calls =
+        for_each_user_call(spec, [&](const auto& call) { variants.insert(call.variant); });
+    if (calls > 0) own_kernel_cases.push_back(index);
+    for (const std::string& note : spec.notes) {
+      std::vector<std::string>& notes = preflight.file_notes;
+      if (notes.size() < most_file_notes && std::ranges::count(notes, note) == 0)
+        notes.push_back(note);
+    }
+    if (visit) visit(index, spec);
+  });
+  if (variants.empty()) return preflight;
+
+  preflight.nvcc = nvcc_version();
+  const int architecture = likely_architecture(device);
+  const std::vector<KernelVariant> listed(variants.begin(), variants.end());
+  parallel_for(listed.size(),
+               [&](std::uint64_t i, unsigned) { compile_kernel(listed[i], architecture); });
+  for (const KernelVariant& variant : listed) {
+    const auto compiled = compile_kernel(variant, architecture);
+    preflight.sources.insert(compiled->own_files.begin(), compiled->own_files.end());
+    if (!compiled->errors.empty() &&
+        std::ranges::count(preflight.compile_errors, compiled->errors) == 0) {
+      preflight.compile_errors.push_back(compiled->errors);
+    }
+  }
+  plan.validate(own_kernel_cases, [&](std::size_t, const Case& spec) {
+    for_each_user_call(spec, [&](const auto& call) {
+      check_call(call, *compile_kernel(call.variant, architecture), spec.buffers);
+    });
+  });
+  return preflight;
+}
+
+void require_disk_space(const Path& folder, std::uint64_t bytes) {
+  const std::uint64_t free = free_disk_space(folder);
+  if (bytes <= free) return;
+  throw MachineFailure(
+      fmt::format("the files to write need at least {}, and the disk that holds '{}' has {} free; "
+                  "'keep: failed' or 'keep: none' writes fewer",
+                  format_bytes(bytes), folder.native(), format_bytes(free)));
+}
+
+}  // namespace gridrun

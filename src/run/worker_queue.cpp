@@ -1,0 +1,168 @@
+#include "run/worker_queue.hpp"
+
+#include <poll.h>
+#include <spdlog/spdlog.h>
+
+#include <csignal>
+
+#include "base/host.hpp"
+#include "base/text.hpp"
+#include "record/json_fields.hpp"
+#include "record/measurement_json.hpp"
+#include "run/result_place.hpp"
+
+namespace gridrun {
+namespace {
+
+// Enough that the worker never waits for its next case.
+constexpr std::size_t cases_sent_ahead = 64;
+constexpr unsigned most_idle_deaths = 4;
+
+std::string_view subject_of(Activity activity) {
+  constexpr auto subjects =
+      words("the case", "the kernel", "the host reference", "compute-sanitizer");
+  return subjects.at(static_cast<std::size_t>(activity) % subjects.size());
+}
+
+bool is_readable(int descriptor) {
+  pollfd request{descriptor, POLLIN, 0};
+  return ::poll(&request, 1, 0) > 0;
+}
+
+}  // namespace
+
+DeviceChoice device_for_slot(const DeviceChoice& choice, unsigned slot) {
+  return slot == 0 ? choice : DeviceChoice{DeviceChoice::Kind::gpu, static_cast<int>(slot)};
+}
+
+WorkerQueue::WorkerQueue(const RunFolder& run, Plan& plan, WorkerSetup setup,
+                         std::deque<Task> tasks, Listener listener,
+                         std::unique_ptr<WorkerProcess> worker)
+    : run_(run),
+      plan_(plan),
+      setup_(std::move(setup)),
+      tasks_(std::move(tasks)),
+      listener_(std::move(listener)),
+      worker_(std::move(worker)) {}
+
+WorkerQueue::~WorkerQueue() {
+  if (!worker_) return;
+  const std::optional<std::size_t> index = current_case();
+  worker_.reset();
+  if (index) {
+    remove_temporaries(case_folder(run_, plan_, {*index, setup_.shard, setup_.slot}), setup_.token);
+  }
+}
+
+std::optional<std::size_t> WorkerQueue::current_case() const {
+  const std::int64_t index = worker_ ? worker_->state().case_index.load() : -1;
+  return index >= 0 && static_cast<std::size_t>(index) < plan_.size()
+             ? std::optional<std::size_t>(index)
+             : std::nullopt;
+}
+
+void WorkerQueue::kill_worker() {
+  if (worker_) worker_->process().kill();
+}
+
+void WorkerQueue::poll() {
+  if (is_done()) return;
+  if (worker_ && worker_->state().is_overdue()) {
+    replace_worker(worker_->state().allowed_seconds);
+  }
+  if (is_done()) return;
+  if (!worker_) {
+    worker_ = std::make_unique<WorkerProcess>(device_for_slot(run_.manifest.device, setup_.slot));
+  }
+  // Its share of the cores is not known before the number of GPUs is.
+  if (awaits_device()) return;
+  if (!std::exchange(set_up_, true)) {
+    memory_kills_ = out_of_memory_kills();
+    send_line(worker_->socket(), encode_setup(setup_));
+  }
+  const std::size_t window =
+      std::min(run_.manifest.fail_fast ? 1 : cases_sent_ahead, tasks_.size());
+  if (sent_ > window / 2) return;
+  for (; sent_ < window; ++sent_) {
+    send_line(worker_->socket(), fmt::format("{} {}", tasks_[sent_].index, tasks_[sent_].round));
+  }
+}
+
+void WorkerQueue::receive() {
+  const bool alive = worker_->lines.receive(worker_->socket());
+  while (std::optional<std::string> line = worker_->lines.next_line()) handle(*std::move(line));
+  if (!alive) replace_worker(std::nullopt);
+}
+
+void WorkerQueue::handle(std::string line) {
+  if (is_result(line)) {
+    tasks_.pop_front();
+    --sent_;
+    idle_deaths_ = 0;
+    const ResultHeading heading = parse_result_heading(line).first;
+    listener_.case_ended({heading, std::move(line)});
+    return;
+  }
+  Json message = parse_json(line);
+  message["slot"] = setup_.slot;
+  if (message.contains("error")) {
+    error_ = message["error"];
+    if (!awaits_device()) return;
+  }
+  device_open_ = error_.empty();
+  if (std::exchange(announced_, true)) return;
+  read_field(message, "device", device_);
+  setup_.threads = std::max(1U, setup_.threads / message["slots"].get<unsigned>());
+  listener_.device_opened(message);
+}
+
+void WorkerQueue::replace_worker(std::optional<double> overdue_seconds) {
+  const std::optional<std::size_t> watched_case = current_case();
+  kill_worker();
+  const int status = worker_->process().wait();
+  // It may have finished cases that have not been read yet.
+  while (is_readable(worker_->socket()) && worker_->lines.receive(worker_->socket())) {
+  }
+  while (std::optional<std::string> line = worker_->lines.next_line()) handle(*std::move(line));
+
+  const bool in_case = device_open_ && !tasks_.empty() && current_case() == tasks_.front().index &&
+                       watched_case == current_case();
+  const std::string_view subject = subject_of(worker_->state().activity);
+  if (const auto index = current_case()) {
+    remove_temporaries(case_folder(run_, plan_, {*index, setup_.shard, setup_.slot}), setup_.token);
+  }
+  worker_.reset();
+  sent_ = 0;
+  set_up_ = device_open_ = false;
+  if (!error_.empty()) return;
+
+  if (in_case && overdue_seconds) {
+    fail_current_case(Reason::timeout, fmt::format("{} ran past its timeout of {}, and was stopped",
+                                                   subject, format_seconds(*overdue_seconds)));
+  } else if (in_case && status == -SIGKILL && out_of_memory_kills() > memory_kills_) {
+    fail_current_case(Reason::memory, "the out-of-memory killer ended the worker");
+  } else if (in_case) {
+    fail_current_case(Reason::fault, fmt::format("the worker ended with {} while running {}",
+                                                 format_exit_status(status), subject));
+  } else if (++idle_deaths_ == most_idle_deaths) {
+    error_ = fmt::format("the worker cannot start: it ended with {}", format_exit_status(status));
+  }
+}
+
+void WorkerQueue::fail_current_case(Reason reason, const std::string& message) {
+  const auto [index, round] = tasks_.front();
+  tasks_.pop_front();
+  idle_deaths_ = 0;
+  CaseResult result = blank_result(run_, plan_, {index, setup_.shard, setup_.slot}, round);
+  try {
+    result.set_case(plan_.resolve(index));
+  } catch (const BadInput& problem) {
+    // An input went away. The failure stands without it.
+    spdlog::warn("{}", printable_lines(problem.what()));
+  }
+  result.device = device_;
+  result.failure = {reason, message};
+  listener_.case_ended(encode_result(result));
+}
+
+}  // namespace gridrun

@@ -1,0 +1,78 @@
+// The supervisor's side of one worker.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "job/plan.hpp"
+#include "record/run_record.hpp"
+#include "run/worker_link.hpp"
+
+namespace gridrun {
+
+struct Task {
+  std::size_t index = 0;
+  unsigned round = 0;
+};
+
+// One device's cases, and the worker that runs them. A worker that dies or hangs costs the case
+// that it was running, and is replaced.
+class WorkerQueue {
+ public:
+  struct Listener {
+    std::function<void(const Json& announcement)> device_opened;
+    std::function<void(const ResultLine&)> case_ended;
+  };
+
+  // `worker` may have been started ahead, or be null.
+  WorkerQueue(const RunFolder& run, Plan& plan, WorkerSetup setup, std::deque<Task> tasks,
+              Listener listener, std::unique_ptr<WorkerProcess> worker);
+  WorkerQueue(const WorkerQueue&) = delete;
+  WorkerQueue& operator=(const WorkerQueue&) = delete;
+  ~WorkerQueue();
+
+  // Starts a worker if there is none, keeps its queue full, and enforces its deadline.
+  void poll();
+  // To poll; -1 without a worker.
+  [[nodiscard]] int socket() const { return worker_ ? worker_->socket() : -1; }
+  void receive();
+
+  [[nodiscard]] bool is_done() const {
+    return !error_.empty() || (tasks_.empty() && !awaits_device());
+  }
+  // Why the machine could not run this queue's cases, if it could not.
+  [[nodiscard]] const std::string& error() const { return error_; }
+  [[nodiscard]] std::size_t cases_left() const { return tasks_.size(); }
+  [[nodiscard]] std::optional<std::size_t> current_case() const;
+  // Lets the worker end while other things are done; the destructor waits for it.
+  void kill_worker();
+
+ private:
+  // Under `device: all`, the first worker says how many other queues there are.
+  [[nodiscard]] bool awaits_device() const {
+    return run_.manifest.device.kind == DeviceChoice::Kind::all && setup_.slot == 0 && !announced_;
+  }
+  void handle(std::string line);
+  void replace_worker(std::optional<double> overdue_seconds);
+  void fail_current_case(Reason reason, const std::string& message);
+
+  const RunFolder& run_;
+  Plan& plan_;
+  WorkerSetup setup_;
+  std::deque<Task> tasks_;  // the first `sent_` are with the worker
+  std::size_t sent_ = 0;
+  Listener listener_;
+  std::unique_ptr<WorkerProcess> worker_;
+  bool set_up_ = false;
+  bool device_open_ = false;
+  bool announced_ = false;
+  std::optional<DeviceIdentity> device_;
+  unsigned idle_deaths_ = 0;
+  std::uint64_t memory_kills_ = 0;
+  std::string error_;
+};
+
+// The device that a slot's worker opens.
+DeviceChoice device_for_slot(const DeviceChoice& choice, unsigned slot);
+
+}  // namespace gridrun
