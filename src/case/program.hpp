@@ -46,6 +46,8 @@ struct KernelVariant {
   std::vector<std::string> defines;  // "NAME value"
   std::vector<std::filesystem::path> include_folders;
   std::vector<std::string> options;  // for nvcc
+  // If set, the build is for the CPU: it holds plain PTX, and uses the stand-in runtime found here.
+  std::filesystem::path runtime_folder;
 
   friend bool operator==(const KernelVariant&, const KernelVariant&) = default;
   friend std::strong_ordering operator<=>(const KernelVariant&, const KernelVariant&) = default;

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
@@ -13,7 +14,31 @@
 namespace gridrun {
 namespace {
 
-std::vector<std::string> nvcc_flags(const KernelVariant& variant, int architecture) {
+// Replaces the job's own choice of code, and keeps its other options.
+std::vector<std::string> options_for_cpu(const KernelVariant& variant) {
+  static constexpr std::array<std::string_view, 7> choices = {
+      "-arch", "--gpu-architecture", "-gencode", "--generate-code",
+      "-code", "--gpu-code",         "-cudart"};
+  std::vector<std::string> options;
+  std::string target = "compute_90";
+  bool is_value = false;
+  for (const std::string& option : variant.options) {
+    const std::string_view name = std::string_view(option).substr(0, option.find_first_of("= "));
+    const bool is_choice = std::ranges::count(choices, name) > 0;
+    if (!is_choice && !is_value) options.push_back(option);
+    // So that its instructions compile, and can be refused by name.
+    if (option.find("_90a") != std::string::npos) target = "compute_90a";
+    is_value = is_choice && name == option;
+  }
+  options.insert(options.end(), {fmt::format("-gencode=arch={0},code={0}", target), "--no-compress",
+                                 "-cudart=none", "-cudadevrt=none", "--pre-include",
+                                 variant.runtime_folder / "gridrun_properties.cuh", "-L",
+                                 variant.runtime_folder, "-lgridrun_runtime"});
+  return options;
+}
+
+std::vector<std::string> nvcc_flags(KernelVariant variant, int architecture) {
+  if (!variant.runtime_folder.empty()) variant.options = options_for_cpu(variant);
   std::vector<std::string> flags = {
       "-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off,-iquote,."};
   const auto unless_given = [&](std::initializer_list<std::string_view> spellings,

@@ -37,7 +37,7 @@ LaunchResult run_in_one_order(const Kernel& kernel, const Launch& launch, Memory
   plan.traced_reads = {};
   std::unique_ptr<Grid> grid = attempt(kernel, launch, memory, plan);
   LaunchResult result = std::move(grid->result);
-  if (!grid->racy_reads.sites.empty() && result.ending == Ending::finished && !kernel.uses_heap) {
+  if (!grid->racy_reads.empty() && result.ending == Ending::finished && !kernel.uses_heap) {
     plan.traced_reads = std::move(grid->racy_reads);
     grid->undo();
     grid.reset();

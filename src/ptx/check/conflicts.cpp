@@ -45,19 +45,24 @@ struct Conflict {
 
 bool is_users_volatile(const Site& site) { return site.is_volatile && !site.position.from_toolkit; }
 
+// Volatile accesses are made to race where they serve as flags, which is in a kernel that polls.
+bool misuses_volatile(const Kernel& kernel, const Site& a, const Site& b) {
+  if (is_users_volatile(a) && is_users_volatile(b)) return !kernel.polls_volatile;
+  const bool stores = (is_users_volatile(a) && a.writes) || (is_users_volatile(b) && b.writes);
+  return stores && !kernel.polls;
+}
+
 std::optional<FindingKind> kind_of(const Warp& warp, const Conflict& conflict) {
   const bool atomic = conflict.both_strong() && conflict.scopes_suffice();
-  if (atomic && (warp.grid.kernel.polls_volatile || !is_users_volatile(conflict.earlier.site) ||
-                 !is_users_volatile(conflict.own.site))) {
+  if (atomic && !misuses_volatile(warp.grid.kernel, conflict.earlier.site, conflict.own.site)) {
     return std::nullopt;
   }
   const Ordering ordering = warp.order.ordering(conflict.earlier.event, conflict.lane);
   if (ordering == Ordering::ordered) return std::nullopt;
   if (ordering == Ordering::lacks_acquire) {
-    // Volatile accesses pass the caches that the fence would clear, and the toolkit knows its GPUs.
-    const bool safe = atomic || conflict.own.site.scope == Scope::device ||
-                      conflict.own.site.position.from_toolkit;
-    return safe ? std::nullopt : std::optional(FindingKind::missing_acquire);
+    // The toolkit knows what its own GPUs need.
+    if (conflict.own.site.position.from_toolkit) return std::nullopt;
+    return FindingKind::missing_acquire;
   }
   if (atomic) return FindingKind::volatile_race;
   if (conflict.both_strong()) return FindingKind::race;
@@ -105,14 +110,18 @@ void judge_conflict(Warp& warp, const Span& span, unsigned lane, Stamp earlier, 
   };
   const Conflict conflict{span, lane, side(earlier), side(own)};
   const std::optional<FindingKind> kind = kind_of(warp, conflict);
-  if (!kind) return;
+  // A warning about the toolkit's own code would give its user nothing to do.
+  const bool in_toolkit =
+      conflict.earlier.site.position.from_toolkit && conflict.own.site.position.from_toolkit;
+  if (!kind || (in_toolkit && !is_error(*kind))) return;
   const Side& reader = conflict.own.site.writes ? conflict.earlier : conflict.own;
+  const Side& writer = conflict.own.site.writes ? conflict.own : conflict.earlier;
   const bool of_read = kind == FindingKind::race && !reader.site.writes;
   if (grid.is_new(*kind, conflict.earlier.site.number, conflict.own.site.number)) {
-    const bool excused = of_read && grid.plan.traced_reads.sites.contains(reader.site.number);
+    const bool excused = of_read && grid.plan.traced_reads.has(reader.site);
     grid.report(worded(excused ? FindingKind::unused_read : *kind, grid, conflict));
   }
-  if (of_read) grid.racy_reads.add(reader.site, reader.event);
+  if (of_read) grid.racy_reads.add(span, lane, reader.site, reader.event, writer.event);
 }
 
 }  // namespace gridrun::ptx

@@ -65,7 +65,7 @@ void Decoder::decode(const syntax::Function& declaration) {
   function_.code.push_back(make_return());
   function_.code.back()->position = position;
   names_.finish();
-  kernel().polls_volatile |= lay_out(function_).polls_volatile;
+  lay_out(function_, kernel());
 }
 
 void Decoder::declare_parameters(const syntax::Function& declaration) {

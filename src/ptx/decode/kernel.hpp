@@ -127,7 +127,8 @@ struct Kernel {
   bool blocks_interact = false;  // through global atomics, volatile accesses, fences or printing
   bool uses_heap = false;
   bool has_fence = false;
-  bool polls_volatile = false;  // a loop does little but read a volatile value
+  bool polls = false;  // a loop that stores nothing reads a volatile or an atomic value
+  bool polls_volatile = false;
 
   [[nodiscard]] std::uint64_t static_shared_bytes() const;
   [[nodiscard]] std::uint64_t most_threads() const;

@@ -85,17 +85,21 @@ std::set<std::size_t> loop_of(const FlowGraph& graph, std::size_t head) {
   return loop;
 }
 
-bool only_polls_volatile(const Function& function, const FlowGraph& graph,
-                         const std::set<std::size_t>& loop) {
-  bool polls = false;
+void note_polling(const Function& function, const FlowGraph& graph,
+                  const std::set<std::size_t>& loop, Kernel& kernel) {
+  bool reads_strongly = false;
+  bool reads_volatile = false;
   for (const std::size_t member : loop) {
     for (std::uint32_t i = graph[member].begin; i < graph[member].end; ++i) {
       const Site* site = function.code[i]->site;
-      if (site && site->writes && !site->reads) return false;
-      polls |= site && site->is_volatile;
+      if (!site) continue;
+      if (!site->reads) return;
+      reads_strongly |= site->scope != Scope::none;
+      reads_volatile |= site->is_volatile;
     }
   }
-  return polls;
+  kernel.polls |= reads_strongly;
+  kernel.polls_volatile |= reads_volatile;
 }
 
 // Each block after all that lead to it; among those that may come next, the deepest in loops.
@@ -134,18 +138,16 @@ void move_blocks(Function& function, const FlowGraph& graph,
 
 }  // namespace
 
-LoopFacts lay_out(Function& function) {
+void lay_out(Function& function, Kernel& kernel) {
   FlowGraph graph = find_blocks(function);
   find_latches(graph);
-  LoopFacts facts;
   for (std::size_t head = 0; head < graph.size(); ++head) {
     if (graph[head].latches.empty()) continue;
     const std::set<std::size_t> loop = loop_of(graph, head);
     for (const std::size_t member : loop) ++graph[member].loop_depth;
-    facts.polls_volatile |= only_polls_volatile(function, graph, loop);
+    note_polling(function, graph, loop, kernel);
   }
   move_blocks(function, graph, block_order(graph));
-  return facts;
 }
 
 }  // namespace gridrun::ptx

@@ -5,12 +5,9 @@
 
 namespace gridrun::ptx {
 
-struct LoopFacts {
-  bool polls_volatile = false;
-};
-
 // A warp runs its earliest instruction first. That joins its lanes as soon as a GPU would only if
 // all code comes after whatever leads to it, and after any loop that it leaves. nvcc's does not.
-LoopFacts lay_out(Function& function);
+// Also tells the kernel whether a loop polls.
+void lay_out(Function& function, Kernel& kernel);
 
 }  // namespace gridrun::ptx

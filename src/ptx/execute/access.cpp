@@ -82,7 +82,7 @@ void copy_unset_states(Warp& warp, const Span& span, LaneMask lanes, AccessState
 }
 
 void trace_racy_reads(Warp& warp, const Span& span, AccessStates& states) {
-  const LaneMask lanes = warp.grid.plan.traced_reads.lanes_of(*span.site, warp) & span.lanes;
+  const LaneMask lanes = warp.grid.plan.traced_reads.lanes_of(span, warp);
   if (lanes == 0) return;
   states.mark(span.size, 0, span.size, {lanes, warp.grid.memory.add_origin({.raced = true})});
 }
@@ -108,7 +108,7 @@ LaneMask scatter(const Span& span, const std::byte* bytes) {
 
 void store_unset_states(Warp& warp, const Span& span, const AccessStates& states) {
   Region& region = *span.region;
-  const bool tracing = region.space == Space::global && !warp.grid.plan.traced_reads.sites.empty();
+  const bool tracing = region.space == Space::global && !warp.grid.plan.traced_reads.empty();
   if (region.states && region.space != Space::local) region.allow_unset();
   for (const unsigned lane : EachLane(states.unset_lanes & span.lanes)) {
     for (unsigned byte = 0; byte < span.size; ++byte) {
@@ -192,7 +192,7 @@ void load(Warp& warp, const Access& access, std::byte* bytes, AccessStates& stat
         copy_unset_states(warp, span, unset, states);
       }
     });
-    if (!warp.grid.plan.traced_reads.lanes.empty()) trace_racy_reads(warp, span, states);
+    if (!warp.grid.plan.traced_reads.empty()) trace_racy_reads(warp, span, states);
     finish_access(warp, span, 0);
   }
 }

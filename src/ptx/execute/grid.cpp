@@ -10,7 +10,6 @@
 namespace gridrun::ptx {
 namespace {
 
-constexpr std::size_t most_racy_reads = 1 << 16;
 constexpr std::size_t most_findings = 100;
 constexpr std::uint64_t steps_between_check_ins = 1 << 17;
 // A loop that polls and also counts may be about to give up, so it gets this long.
@@ -24,16 +23,6 @@ std::string index_name(std::string_view noun, std::uint64_t number, const Dim3& 
 }
 
 }  // namespace
-
-void RacyReads::add(const Site& site, const Event& event) {
-  if (!sites.insert(site.number).second && lanes.size() >= most_racy_reads) return;
-  lanes[{site.number, event.block, event.thread / warp_size}] |= lane_bit(event.thread % warp_size);
-}
-
-LaneMask RacyReads::lanes_of(const Site& site, const Warp& warp) const {
-  const auto found = lanes.find({site.number, warp.block.order.block, warp.number});
-  return found == lanes.end() ? 0 : found->second;
-}
 
 // Runs blocks on one host thread: one at a time, and more only while those that have started poll.
 class Grid::Scheduler {

@@ -5,26 +5,16 @@
 #include <cstdint>
 #include <deque>
 #include <exception>
-#include <map>
 #include <mutex>
 #include <set>
 #include <string>
-#include <tuple>
 #include <unordered_set>
 
+#include "ptx/check/racy_reads.hpp"
 #include "ptx/execute/block.hpp"
 #include "ptx/launch.hpp"
 
 namespace gridrun::ptx {
-
-// Some of the reads that a race was found on.
-struct RacyReads {
-  std::unordered_set<std::uint32_t> sites;
-  std::map<std::tuple<std::uint32_t, std::uint64_t, unsigned>, LaneMask> lanes;  // by warp
-
-  void add(const Site& site, const Event& event);
-  [[nodiscard]] LaneMask lanes_of(const Site& site, const Warp& warp) const;
-};
 
 // How to attempt a launch. An attempt that proves it wrong corrects it, and is undone.
 struct Plan {

@@ -6,6 +6,7 @@ target_link_options(gridrun_runtime PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(gridrun_runtime PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+configure_file(properties.cuh ${PROJECT_BINARY_DIR}/gridrun_properties.cuh COPYONLY)
 foreach(part version base numeric ptx_arithmetic ptx)
   set_target_properties(gridrun_${part} PROPERTIES
     POSITION_INDEPENDENT_CODE ON

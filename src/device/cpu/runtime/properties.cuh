@@ -1,12 +1,12 @@
 // The part of the stand-in runtime that describes the device: an H100 SXM. cudaDeviceProp changes
-// from one CUDA version to the next, so gridrun compiles this text along with the user's code.
-#include <cuda_runtime_api.h>
+// from one CUDA version to the next, so nvcc is told to include this in the user's code.
+#pragma once
 
-#include <cstring>
+#include <cuda_runtime_api.h>
 
 static cudaDeviceProp gridrun_properties() {
   cudaDeviceProp p{};
-  std::strcpy(p.name, "gridrun's interpreter of an H100");
+  __builtin_strcpy(p.name, "gridrun's interpreter of an H100");
   p.major = 9;
   p.multiProcessorCount = 132;
   p.warpSize = 32;
@@ -94,22 +94,27 @@ static long long gridrun_attribute(cudaDeviceAttr attribute) {
   }
 }
 
-extern "C" cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+extern "C" __attribute__((weak)) cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties,
+                                                                     int device) {
   if (!properties) return cudaErrorInvalidValue;
   *properties = gridrun_properties();
   return cudaSetDevice(device);
 }
 
-extern "C" cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+extern "C" __attribute__((weak)) cudaError_t cudaDeviceGetAttribute(int* value,
+                                                                    cudaDeviceAttr attribute,
+                                                                    int device) {
   if (!value) return cudaErrorInvalidValue;
   *value = static_cast<int>(gridrun_attribute(attribute));
   return cudaSetDevice(device);
 }
 
-extern "C" cudaError_t cudaRuntimeGetVersion(int* version) {
+extern "C" __attribute__((weak)) cudaError_t cudaRuntimeGetVersion(int* version) {
   if (!version) return cudaErrorInvalidValue;
   *version = CUDART_VERSION;
   return cudaSuccess;
 }
 
-extern "C" cudaError_t cudaDriverGetVersion(int* version) { return cudaRuntimeGetVersion(version); }
+extern "C" __attribute__((weak)) cudaError_t cudaDriverGetVersion(int* version) {
+  return cudaRuntimeGetVersion(version);
+}

@@ -1,0 +1,170 @@
+#include <map>
+#include <random>
+
+#include "base/parallel.hpp"
+#include "ptx/check/clock.hpp"
+#include "ptx/test_kernel.hpp"
+
+namespace gridrun::ptx {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+// Each thread writes its slot on line 2, and on line 4 reads that of thread t ^ distance.
+Outcome trade(std::string_view between, int distance) {
+  return run_body(fmt::format("st.shared.u32 [%slot], %t;\n{}\n"
+                              "xor.b32 %r0, %slot, {}; ld.shared.u32 %r1, [%r0];\n"
+                              "st.global.u32 [%own], %r1;",
+                              between, 4 * distance),
+                  {.threads = 64});
+}
+
+TEST(Races, ABarrierOrdersWarps) {
+  const Outcome ordered = trade("bar.sync 0;", 32);
+  EXPECT_THAT(ordered.found(), IsEmpty());
+  EXPECT_EQ(ordered.words[3], 35);
+  EXPECT_THAT(trade("", 32).found(), testing::Contains("race 4 2"));
+  EXPECT_THAT(trade("bar.warp.sync -1;", 32).found(), testing::Contains("race 4 2"));
+}
+
+TEST(Races, LanesNeedSyncwarpAndAShuffleIsNotOne) {
+  EXPECT_THAT(trade("bar.warp.sync -1;", 1).found(), IsEmpty());
+  EXPECT_THAT(trade("shfl.sync.idx.b32 %r2, %t, 0, 31, -1;", 1).found(), ElementsAre("race 4 2"));
+  const Finding finding = trade("", 1).findings.at(0);
+  EXPECT_EQ(finding.message, "on shared 'tile'[1] in block 0, with no __syncwarp between");
+  EXPECT_EQ(finding.at.action, "thread 0 reads");
+  EXPECT_EQ(finding.other.value_or(Party{}).action, "thread 1 writes");
+}
+
+TEST(Races, SyncwarpOrdersOnlyItsMembers) {
+  const std::string halves = "and.b32 %r3, %t, 16; shl.b32 %r3, 0xFFFF, %r3; bar.warp.sync %r3;";
+  EXPECT_THAT(trade(halves, 8).found(), IsEmpty());
+  EXPECT_THAT(trade(halves, 16).found(), ElementsAre("race 4 2"));
+}
+
+TEST(Races, ANumberedBarrierOrdersOnlyThoseThatCome) {
+  EXPECT_THAT(trade("bar.sync 1, 64;", 32).found(), IsEmpty());
+  EXPECT_THAT(trade("shr.u32 %r3, %t, 5; bar.sync %r3, 32;", 32).found(),
+              testing::Contains("race 4 2"));
+}
+
+TEST(Races, AWriteMustWaitForEarlierReads) {
+  const auto overwrite = [](std::string_view between) {
+    return run_body(fmt::format("st.shared.u32 [%slot], %t; bar.sync 0;\n"
+                                "ld.shared.u32 %r1, [tile+160]; st.global.u32 [%own], %r1; {}\n"
+                                "st.shared.u32 [%slot], 99;",
+                                between),
+                    {.threads = 64});
+  };
+  EXPECT_THAT(overwrite("bar.sync 0;").found(), IsEmpty());
+  EXPECT_THAT(overwrite("bar.warp.sync -1;").found(), ElementsAre("race 3 4"));
+}
+
+TEST(Races, NeighbouringBytesDoNotConflictButOverlappingOnesDo) {
+  const std::string bytes = "cvt.u64.u32 %d0, %t; add.u64 %d0, %d0, %out; st.global.u8 [%d0], 7;\n";
+  EXPECT_THAT(run_body(bytes).found(), IsEmpty());
+  EXPECT_THAT(run_body(bytes + "ld.global.u32 %r0, [%out]; st.global.u32 [%own+64], %r0;").found(),
+              ElementsAre("race 3 2"));
+}
+
+TEST(Races, BlocksRaceAndAreWordedAlikeOnAnyNumberOfThreads) {
+  const unsigned threads = thread_count();
+  for (const unsigned count : {1, 4}) {
+    set_thread_count(count);
+    const Outcome outcome =
+        run_body("ld.global.u32 %r0, [%own]; add.u32 %r0, %r0, 1;\nst.global.u32 [%own], %r0;",
+                 {.blocks = 50});
+    EXPECT_THAT(outcome.found(), ElementsAre("race 2 3", "race 3 3"));
+    EXPECT_EQ(outcome.findings.at(0).at.action, "thread 0 of block 1 reads");
+    EXPECT_EQ(outcome.words[5], 50) << "the attempts that were undone left a trace";
+  }
+  set_thread_count(threads);
+}
+
+// Block 0 writes on line 3 and raises a flag; block 1 waits for it, and reads on line 5.
+Outcome pass_message(std::string_view release, std::string_view acquire) {
+  return run_body(
+      fmt::format("setp.eq.u32 %p0, %b, 1; @%p0 bra WAIT;\n"
+                  "st.global.u32 [%out+4], 42; {} atom.exch.b32 %r0, [%out], 1; ret;\n"
+                  "WAIT: atom.or.b32 %r1, [%out], 0; setp.eq.u32 %p1, %r1, 0; @%p1 bra WAIT;\n"
+                  "{} ld.global.u32 %r2, [%out+4]; st.global.u32 [%out+8], %r2;",
+                  release, acquire),
+      {.blocks = 2, .threads = 1});
+}
+
+TEST(Races, AFlagNeedsFencesOfEnoughScope) {
+  const Outcome right = pass_message("membar.gl;", "membar.gl;");
+  EXPECT_THAT(right.found(), IsEmpty());
+  EXPECT_EQ(right.words[2], 42);
+  EXPECT_THAT(pass_message("membar.gl;", "").found(), ElementsAre("missing_acquire 5 3"));
+  EXPECT_THAT(pass_message("", "membar.gl;").found(), ElementsAre("race 5 3"));
+  EXPECT_THAT(pass_message("membar.cta;", "membar.gl;").found(), ElementsAre("race 5 3"));
+}
+
+TEST(Races, ALockOrdersEveryThreadThatTakesIt) {
+  const Outcome outcome = run_body(
+      "LOCK: atom.acquire.gpu.cas.b32 %r0, [%out], 0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra LOCK;"
+      "ld.global.u32 %r1, [%out+4]; add.u32 %r1, %r1, 1; st.global.u32 [%out+4], %r1;"
+      "st.release.gpu.u32 [%out], 0;",
+      {.blocks = 3, .threads = 64});
+  EXPECT_THAT(outcome.found(), IsEmpty());
+  EXPECT_EQ(outcome.words[1], 192);
+}
+
+TEST(Races, AtomicsConflictWithPlainAccessesAndAcrossTooNarrowAScope) {
+  EXPECT_THAT(run_body("red.add.u32 [%out], 1;", {.blocks = 2}).found(), IsEmpty());
+  EXPECT_THAT(run_body("red.cta.add.u32 [%out], 1;", {.blocks = 2}).findings.at(0).message,
+              HasSubstr("scope is one block"));
+  const std::string start = "setp.eq.u32 %p0, %t, 0; @%p0 st.shared.u32 [tile], 5;";
+  EXPECT_THAT(run_body(start + "\nred.shared.add.u32 [tile], 1;").found(), ElementsAre("race 3 2"));
+  EXPECT_THAT(run_body(start + "bar.sync 0; red.shared.add.u32 [tile], 1;").found(), IsEmpty());
+}
+
+TEST(Races, CodeThatWorksAllTheSameGetsAWarning) {
+  EXPECT_THAT(run_body("st.global.u32 [%out], 1;", {.blocks = 2}).found(),
+              ElementsAre("same_value 2 2"));
+  EXPECT_THAT(run_body("st.global.u32 [%out], %t;").found(), ElementsAre("same_store 2 2"));
+  EXPECT_THAT(
+      run_body("st.volatile.shared.u32 [%slot], %t;\nld.volatile.shared.u32 %r0, [tile];").found(),
+      ElementsAre("volatile_race 3 2"));
+  EXPECT_THAT(run_body("setp.gt.u32 %p0, %t, 9; @%p0 ret;\nbar.sync 0;").found(),
+              ElementsAre("barrier_after_exit 3"));
+}
+
+TEST(Races, ARacyReadIsAnErrorOnlyIfItsValueIsUsed) {
+  const auto read_by_all_and_kept_by = [](int thread) {
+    return run_body(
+        fmt::format("st.shared.u32 [%slot], %t;\nld.shared.u32 %r0, [tile];\n"
+                    "setp.eq.u32 %p0, %t, {}; @%p0 st.global.u32 [%out], %r0;",
+                    thread));
+  };
+  EXPECT_THAT(read_by_all_and_kept_by(0).found(), ElementsAre("unused_read 3 2"));
+  for (const int thread : {1, 17, 31}) {
+    EXPECT_THAT(read_by_all_and_kept_by(thread).found(), ElementsAre("race 3 2")) << thread;
+  }
+}
+
+TEST(Clock, JoinsAsAMapOfMaximaDoes) {
+  std::mt19937_64 random(1);  // NOLINT(*-random-generator-seed)
+  std::vector<std::pair<Clock, std::map<Clock::Key, std::uint64_t>>> clocks(8);
+  for (int step = 0; step < 2000; ++step) {
+    auto& [clock, model] = clocks[random() % clocks.size()];
+    const Clock::Key key = (random() % 16) << (random() % 40);
+    const std::uint64_t time = random() % 1000;
+    clock.advance(key, time);
+    model[key] = std::max(model[key], time);
+    if (step % 7 != 0) continue;
+    const auto& [other, other_model] = clocks[random() % clocks.size()];
+    clock.join(other);
+    for (const auto& [at, value] : other_model) model[at] = std::max(model[at], value);
+  }
+  for (const auto& [clock, model] : clocks) {
+    for (const auto& [key, time] : model) ASSERT_EQ(clock.time_of(key), time);
+    EXPECT_EQ(clock.time_of(17), 0);
+  }
+}
+
+}  // namespace
+}  // namespace gridrun::ptx
