@@ -4,7 +4,7 @@ unset(CMAKE_CXX_STANDARD_REQUIRED)
 unset(CMAKE_CXX_EXTENSIONS)
 set(CMAKE_UNITY_BUILD OFF)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu *.cpp)
 list(FILTER sources EXCLUDE REGEX "/matmul/(ampere|hopper)/[^/]*$")
 add_library(gridrun_kernels STATIC ${sources})
 target_link_libraries(gridrun_kernels PUBLIC gridrun_options CUDA::cudart_static)

@@ -3,8 +3,10 @@
 // The tuned matrix product, as the host starts it.
 
 #include <cstdint>
+#include <vector>
 
 #include "base/launch_shape.hpp"
+#include "kernels/matmul/plan.hpp"
 #include "kernels/queue.hpp"
 #include "numeric/dtype.hpp"
 
@@ -25,9 +27,14 @@ struct MatmulArguments {
   // Choose tiles as for this many multiprocessors, so that a small product can reach the large
   // ones; 0 takes the GPU's count.
   unsigned multiprocessors = 0;
-  std::uint64_t split_k = 1;  // as KRanges(k, split_k) in split_k.hpp defines it
-  bool f32_output = false;    // c holds the f32 sums where it would hold 16-bit floats
+  std::uint64_t split_k = 1;           // as KRanges(k, split_k) in split_k.hpp defines it
+  bool f32_output = false;             // c holds the f32 sums where it would hold 16-bit floats
+  const matmul::Plan* plan = nullptr;  // one of tuned_plans(), in place of the cost model's choice
 };
+
+// Every tile and schedule that the current GPU has for this product: none if it takes the portable
+// kernel. Ignores the pointers.
+std::vector<matmul::Plan> tuned_plans(const MatmulArguments& arguments);
 
 // For the current GPU. Ignores the pointers.
 std::uint64_t tuned_workspace_bytes(const MatmulArguments& arguments);

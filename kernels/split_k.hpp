@@ -47,13 +47,18 @@ class KRanges {
 // It decides a result's bits, so it must not depend on the GPU at hand.
 constexpr std::uint64_t automatic_split_k(Dtype dtype, std::uint64_t m, std::uint64_t n,
                                           std::uint64_t k) {
-  constexpr std::uint64_t tile = 128;
-  constexpr std::uint64_t wanted_tiles = 128;
+  constexpr std::uint64_t multiprocessors = 128;
   constexpr std::uint64_t fewest_that_pay = 4;  // for the second kernel, which adds the ranges
   if (m == 0 || n == 0) return 1;
-  const std::uint64_t shortest_range = size_of(dtype) >= 4 ? 256 : 512;
+  // CUDA cores need large tiles. Tensor cores are so fast that writing and adding the ranges' sums
+  // counts for more, so they take small tiles and few ranges.
+  const bool on_cores = dtype == Dtype::f32 || dtype == Dtype::i32;
+  const bool narrow = size_of(dtype) < sizeof(float);
+  const std::uint64_t tile_m = on_cores ? 256 : 64;
+  const std::uint64_t tile_n = narrow ? 64 : 128;
+  const std::uint64_t shortest_range = narrow ? 512 : 256;
   const std::uint64_t ranges =
-      std::min(wanted_tiles / ceil_div(m, tile) / ceil_div(n, tile), k / shortest_range);
+      std::min(multiprocessors / ceil_div(m, tile_m) / ceil_div(n, tile_n), k / shortest_range);
   return ranges >= fewest_that_pay ? ranges : 1;
 }
 

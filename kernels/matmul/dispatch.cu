@@ -1,25 +1,54 @@
-// Picks the matmul kernel for a GPU, dtype and shape.
+// Picks the matmul kernel for a GPU, dtype and shape, and starts it with those that go before and
+// after it.
 
 #include <algorithm>
+#include <map>
+#include <optional>
 
-#include "kernels/cuda_check.hpp"
+#include "kernels/launch.cuh"
 #include "kernels/matmul.hpp"
-#include "kernels/matmul/product.hpp"
+#include "kernels/matmul/add_ranges.hpp"
+#include "kernels/matmul/kernels.hpp"
 #include "kernels/matmul/repack.hpp"
 #include "kernels/packet.cuh"
 
 namespace gridrun {
 namespace {
 
-using matmul::Launcher;
+using matmul::Plan;
 using matmul::Product;
+using matmul::TileKernels;
 
-int gpu_attribute(cudaDeviceAttr attribute) {
+int current_gpu() {
   int device = 0;
-  int value = 0;
   check_cuda(cudaGetDevice(&device), "asking for the current GPU");
-  check_cuda(cudaDeviceGetAttribute(&value, attribute, device), "asking what the GPU can do");
-  return value;
+  return device;
+}
+
+unsigned gpu_attribute(cudaDeviceAttr attribute) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, attribute, current_gpu()),
+             "asking what the GPU can do");
+  return static_cast<unsigned>(value);
+}
+
+__global__ void stand_in() {}
+
+// For blocks that take a multiprocessor each. A cluster must lie within one of the chip's groups of
+// multiprocessors, whose sizes differ from card to card, so some are left over.
+unsigned clusters_of_four() {
+  if (gpu_attribute(cudaDevAttrComputeCapabilityMajor) != 9) return 0;
+  thread_local std::map<int, int> known;
+  int& count = known[current_gpu()];
+  if (count == 0) {
+    const unsigned shared_bytes = gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    reserve_shared_memory(stand_in, shared_bytes);
+    cudaLaunchAttribute cluster = cluster_attribute(4);
+    const cudaLaunchConfig_t configuration{{4}, {32}, shared_bytes, nullptr, &cluster, 1};
+    check_cuda(cudaOccupancyMaxActiveClusters(&count, stand_in, &configuration),
+               "asking how many clusters the GPU holds");
+  }
+  return static_cast<unsigned>(count);
 }
 
 Product product_of(const MatmulArguments& arguments) {
@@ -27,48 +56,103 @@ Product product_of(const MatmulArguments& arguments) {
           {arguments.a, arguments.m, arguments.k, arguments.k},
           {arguments.b, arguments.k, arguments.n, arguments.n},
           arguments.c,
-          arguments.multiprocessors != 0
-              ? arguments.multiprocessors
-              : static_cast<unsigned>(gpu_attribute(cudaDevAttrMultiProcessorCount))};
+          KRanges(arguments.k, arguments.split_k),
+          arguments.f32_output,
+          arguments.multiprocessors != 0 ? arguments.multiprocessors
+                                         : gpu_attribute(cudaDevAttrMultiProcessorCount),
+          clusters_of_four()};
 }
 
-// A kernel that needs aligned rows, or null if none suits.
-Launcher aligned_launcher(const MatmulArguments& arguments) {
-  // Aligning rows shorter than a packet could take eight times their memory.
-  if (std::min(arguments.n, arguments.k) < packet_bytes / size_of(arguments.dtype)) return nullptr;
-  if (std::max({arguments.m, arguments.n, arguments.k}) > matmul::largest_aligned_size) {
-    return nullptr;
+TileKernels hopper_kernels(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::f32:
+    case Dtype::i32: return matmul::hopper_cores_kernels(dtype);
+    case Dtype::f64: return matmul::hopper_f64_kernels();
+    case Dtype::f16:
+    case Dtype::bf16: return matmul::hopper_half_kernels(dtype);
+    case Dtype::tf32: return matmul::hopper_tf32_kernels();
+    default: return {};
   }
-  const int generation = gpu_attribute(cudaDevAttrComputeCapabilityMajor);
+}
+
+TileKernels ampere_kernels(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::f32:
+    case Dtype::i32: return matmul::ampere_cores_kernels(dtype);
+    case Dtype::f64: return matmul::ampere_f64_kernels();
+    case Dtype::f16:
+    case Dtype::bf16:
+    case Dtype::tf32: return matmul::ampere_tensor_kernels(dtype);
+    default: return {};
+  }
+}
+
+// None where only the portable kernel will do.
+TileKernels kernels_for(const MatmulArguments& arguments) {
+  // Aligning rows shorter than a packet could take eight times their memory.
+  if (std::min(arguments.n, arguments.k) < packet_bytes / size_of(arguments.dtype)) return {};
+  if (std::max({arguments.m, arguments.n, arguments.k}) > matmul::largest_aligned_size) return {};
+  const auto generation = static_cast<int>(gpu_attribute(cudaDevAttrComputeCapabilityMajor));
   const int allowed = arguments.highest_architecture == 0
                           ? generation
                           : std::min(generation, arguments.highest_architecture / 10);
+  if (generation == 9 && allowed == 9) return hopper_kernels(arguments.dtype);
   // Later GPUs cannot run Hopper's code, and take Ampere's.
-  const bool hopper = generation == 9 && allowed == 9;
-  const Launcher ampere_tensor = allowed >= 8 ? matmul::launch_ampere_tensor : nullptr;
-  switch (arguments.dtype) {
-    case Dtype::f32:
-    case Dtype::i32: return hopper ? matmul::launch_hopper_cores : nullptr;
-    case Dtype::f64: return hopper ? matmul::launch_hopper_f64 : nullptr;
-    case Dtype::f16:
-    case Dtype::bf16: return hopper ? matmul::launch_hopper_half : ampere_tensor;
-    case Dtype::tf32: return hopper ? matmul::launch_hopper_tf32 : ampere_tensor;
-    default: return nullptr;
-  }
+  return allowed >= 8 ? ampere_kernels(arguments.dtype) : TileKernels{};
+}
+
+std::vector<Plan> plans_for(const MatmulArguments& arguments, const Product& product) {
+  return possible_plans(product, kernels_for(arguments),
+                        gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
+}
+
+std::optional<Plan> chosen_plan(const MatmulArguments& arguments, const Product& product) {
+  if (arguments.plan) return *arguments.plan;
+  const std::vector<Plan> plans = plans_for(arguments, product);
+  if (plans.empty()) return std::nullopt;
+  return fastest_plan(product, plans);
+}
+
+// Where the parts of the workspace start. The aligned copies of a and b come first.
+struct WorkspaceLayout {
+  std::uint64_t handover = 0;
+  std::uint64_t range_sums = 0;
+  std::uint64_t end = 0;
+};
+
+WorkspaceLayout layout_of(const Product& product, const std::optional<Plan>& plan) {
+  const std::uint64_t handover = plan ? repacked_bytes(product) : 0;
+  const std::uint64_t range_sums = handover + (plan ? handover_bytes(product, *plan) : 0);
+  return {handover, range_sums, range_sums + range_sums_bytes(product)};
 }
 
 }  // namespace
 
+std::vector<Plan> tuned_plans(const MatmulArguments& arguments) {
+  return plans_for(arguments, product_of(arguments));
+}
+
 std::uint64_t tuned_workspace_bytes(const MatmulArguments& arguments) {
-  return aligned_launcher(arguments) ? matmul::repacked_bytes(product_of(arguments)) : 0;
+  const Product product = product_of(arguments);
+  return layout_of(product, chosen_plan(arguments, product)).end;
 }
 
 LaunchShape launch_tuned(Queue queue, const MatmulArguments& arguments) {
   const Product product = product_of(arguments);
-  if (const Launcher launcher = aligned_launcher(arguments)) {
-    return launcher(queue, matmul::align_rows(queue, product, arguments.workspace));
+  const std::optional<Plan> plan = chosen_plan(arguments, product);
+  const WorkspaceLayout layout = layout_of(product, plan);
+  auto* const workspace = static_cast<std::byte*>(arguments.workspace);
+  const bool split = product.ranges.count() > 1;
+  Product ranges = product;
+  if (split) {
+    ranges.c = workspace + layout.range_sums;
+    ranges.f32_output = true;
   }
-  return matmul::launch_portable_cores(queue, product);
+  const LaunchShape shape = plan ? plan->kernel->launch(queue, align_rows(queue, ranges, workspace),
+                                                        *plan, workspace + layout.handover)
+                                 : launch_portable_cores(queue, ranges);
+  if (split) add_ranges(queue, product, ranges.c);
+  return shape;
 }
 
 }  // namespace gridrun

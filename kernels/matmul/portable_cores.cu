@@ -2,6 +2,7 @@
 // registers, and fetches the next slice of k while it multiplies the current one.
 
 #include "kernels/launch.cuh"
+#include "kernels/matmul/kernels.hpp"
 #include "kernels/matmul/tiling.cuh"
 
 namespace gridrun::matmul {
@@ -17,6 +18,22 @@ template <class T>
 __device__ T element_or_zero(const Operand& operand, std::uint64_t row, std::uint64_t column) {
   if (row >= operand.rows || column >= operand.columns) return T{};
   return static_cast<const T*>(operand.data)[row * operand.pitch + column];
+}
+
+template <class Output, class Sum, unsigned Count>
+__device__ void store_sums(const Product& product, TilePosition corner,
+                           const Sum (&sums)[Count][Count]) {
+  const ClippedWriter<Output, run> writer(product, corner);
+#pragma unroll
+  for (unsigned i = 0; i < Count; ++i) {
+#pragma unroll
+    for (unsigned j = 0; j < Count / run; ++j) {
+      Packet<Output, run> values;
+#pragma unroll
+      for (unsigned e = 0; e < run; ++e) values[e] = finish<Output>(sums[i][j * run + e]);
+      writer.store(i / run * run_spacing + i % run, j * run_spacing, values);
+    }
+  }
 }
 
 template <class T, unsigned Tile>
@@ -46,8 +63,10 @@ __global__ void __launch_bounds__(block_threads)
   };
 
   Sum sums[runs * run][runs * run] = {};
-  fetch(0);
-  for (std::uint64_t first_k = 0; first_k < product.k(); first_k += tile_k) {
+  const std::uint64_t end_k = product.ranges.end(tile.range);
+  fetch(product.ranges.begin(tile.range));
+  for (std::uint64_t first_k = product.ranges.begin(tile.range); first_k < end_k;
+       first_k += tile_k) {
     auto& a_slice = a_slices[first_k / tile_k % 2];
     auto& b_slice = b_slices[first_k / tile_k % 2];
 #pragma unroll
@@ -78,17 +97,11 @@ __global__ void __launch_bounds__(block_threads)
     }
   }
 
-  const ClippedWriter<T, run> writer(product, {tile.row + down * run, tile.column + across * run});
-#pragma unroll
-  for (unsigned i = 0; i < runs * run; ++i) {
-#pragma unroll
-    for (unsigned j = 0; j < runs; ++j) {
-      Packet<T, run> values;
-#pragma unroll
-      for (unsigned e = 0; e < run; ++e) values[e] = finish<T>(sums[i][j * run + e]);
-      writer.store(i / run * run_spacing + i % run, j * run_spacing, values);
-    }
+  const TilePosition corner = tile.moved(down * run, across * run);
+  if constexpr (is_half<T>) {
+    if (product.f32_output) return store_sums<float>(product, corner, sums);
   }
+  store_sums<T>(product, corner, sums);
 }
 
 template <class T, unsigned Tile = 64>
@@ -101,8 +114,8 @@ LaunchShape launch_tiles(Queue queue, const Product& product) {
 // A large tile reads shared memory half as often, and pays once there are enough of them.
 template <class T>
 LaunchShape launch_by_shape(Queue queue, const Product& product) {
-  return fills_gpu(product, 128) ? launch_tiles<T, 128>(queue, product)
-                                 : launch_tiles<T>(queue, product);
+  const bool fills_gpu = (product.m() / 128) * (product.n() / 128) >= product.multiprocessors;
+  return fills_gpu ? launch_tiles<T, 128>(queue, product) : launch_tiles<T>(queue, product);
 }
 
 }  // namespace

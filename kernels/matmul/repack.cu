@@ -33,6 +33,7 @@ __device__ Words shifted(const Words& low, const Words& high, unsigned offset) {
 
 // A thread builds one packet of the target from the two aligned packets that hold its bytes.
 __global__ void __launch_bounds__(block_threads) copy_rows(Copy a, Copy b) {
+  admit_next_kernel();
   const std::uint64_t a_blocks = ceil_div(a.packets, block_threads);
   const Copy copy = blockIdx.x < a_blocks ? a : b;
   const std::uint64_t block = blockIdx.x < a_blocks ? blockIdx.x : blockIdx.x - a_blocks;
@@ -58,10 +59,7 @@ __global__ void __launch_bounds__(block_threads) copy_rows(Copy a, Copy b) {
 Copy plan_copy(const Operand& operand, Dtype dtype) {
   const std::uint64_t row_bytes = operand.columns * size_of(dtype);
   if (row_bytes % packet_bytes == 0) return {};
-  // Rows that start on a cache line load faster; only long ones can spare the padding.
-  constexpr std::uint64_t line_bytes = 128;
-  const std::uint64_t alignment = row_bytes >= 8 * line_bytes ? line_bytes : packet_bytes;
-  const std::uint64_t row_packets = ceil_div(row_bytes, alignment) * alignment / packet_bytes;
+  const std::uint64_t row_packets = aligned_row_bytes(operand, dtype) / packet_bytes;
   return {operand.data, nullptr,     operand.rows * row_bytes,
           row_bytes,    row_packets, operand.rows * row_packets};
 }
@@ -78,6 +76,15 @@ Operand after_copy(const Operand& operand, const Copy& copy, Dtype dtype) {
 }
 
 }  // namespace
+
+std::uint64_t aligned_row_bytes(const Operand& operand, Dtype dtype) {
+  const std::uint64_t row_bytes = operand.columns * size_of(dtype);
+  // Rows that start on a cache line load faster; only long ones can spare the padding.
+  constexpr std::uint64_t line_bytes = 128;
+  const bool to_lines = row_bytes % packet_bytes != 0 && row_bytes >= 8 * line_bytes;
+  const std::uint64_t alignment = to_lines ? line_bytes : packet_bytes;
+  return ceil_div(row_bytes, alignment) * alignment;
+}
 
 std::uint64_t repacked_bytes(const Product& product) {
   return packet_bytes * (reserved_packets(plan_copy(product.a, product.dtype)) +

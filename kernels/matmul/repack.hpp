@@ -1,11 +1,16 @@
 #pragma once
 
+// Copying a and b into aligned rows, for the kernels that need them.
+
 #include <cstdint>
 
 #include "kernels/matmul/product.hpp"
 #include "kernels/queue.hpp"
 
 namespace gridrun::matmul {
+
+// The bytes from one row of `operand` to the next, after align_rows.
+std::uint64_t aligned_row_bytes(const Operand& operand, Dtype dtype);
 
 // The workspace that align_rows needs: 0 if the rows of a and b are aligned already.
 std::uint64_t repacked_bytes(const Product& product);

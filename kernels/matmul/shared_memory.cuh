@@ -1,5 +1,7 @@
 #pragma once
 
+// Addressing shared memory.
+
 #include <cstdint>
 
 namespace gridrun::matmul {

@@ -29,6 +29,8 @@ class FencedArray {
     check_cuda(cudaMemcpy(data(), values.data(), bytes_, cudaMemcpyHostToDevice), "uploading");
   }
 
+  void poison() const { check_cuda(cudaMemset(data(), fence_value, bytes_), "filling"); }
+
   [[nodiscard]] void* data() const { return start() + fence_bytes; }
 
   [[nodiscard]] std::vector<T> download() const {
@@ -45,6 +47,9 @@ class FencedArray {
   [[nodiscard]] testing::AssertionResult holds(const std::vector<T>& wanted) const {
     if (!fences_intact()) return testing::AssertionFailure() << "a fence was overwritten";
     const std::vector<T> got = download();
+    if (got.size() == wanted.size() && std::memcmp(got.data(), wanted.data(), bytes_) == 0) {
+      return testing::AssertionSuccess();
+    }
     for (std::size_t i = 0; i < got.size(); ++i) {
       if (bits_of(got[i]) != bits_of(wanted.at(i))) {
         return testing::AssertionFailure() << "element " << i << " has bits " << bits_of(got[i])

@@ -8,10 +8,10 @@
 namespace gridrun::test {
 namespace {
 
-void multiply_with_workspace(MatmulArguments arguments) {
+void multiply_with_workspace(MatmulArguments arguments, int launches = 1) {
   const FencedArray<std::uint8_t> workspace(tuned_workspace_bytes(arguments));
   arguments.workspace = workspace.data();
-  launch_tuned({}, arguments);
+  for (int i = 0; i < launches; ++i) launch_tuned({}, arguments);
   EXPECT_TRUE(workspace.fences_intact());
 }
 
@@ -66,7 +66,7 @@ TEST(TunedMatmulAtScale, EachArrayMayPassTwoToThe32Elements) {
 }
 
 // An odd n makes stores slow and a block's loads from shared memory queue behind them, which is
-// when a stage that is refilled too early can show. On Hopper this m takes the small f64 tile.
+// when a stage that is refilled too early can show.
 TEST(TunedMatmulAtScale, RepeatsThePortableKernelsBitsUnderSlowStores) {
   GRIDRUN_NEEDS_GPU();
   constexpr std::size_t m = 2112;
@@ -77,8 +77,11 @@ TEST(TunedMatmulAtScale, RepeatsThePortableKernelsBitsUnderSlowStores) {
   const FencedArray<double> c(m * n);
   multiply_with_workspace({Dtype::f64, a.data(), b.data(), c.data(), m, n, k, nullptr, 75});
   const std::vector<double> wanted = c.download();
-  for (int attempt = 0; attempt < 10; ++attempt) {
-    multiply_with_workspace({Dtype::f64, a.data(), b.data(), c.data(), m, n, k});
+  MatmulArguments arguments{Dtype::f64, a.data(), b.data(), c.data(), m, n, k};
+  for (const matmul::Plan& plan : tuned_plans(arguments)) {
+    arguments.plan = &plan;
+    c.poison();
+    multiply_with_workspace(arguments, 3);
     ASSERT_TRUE(c.holds(wanted));
   }
 }

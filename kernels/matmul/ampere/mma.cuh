@@ -32,10 +32,10 @@ __device__ inline void load_matrices(std::uint32_t (&matrices)[4], const void* r
                : "memory");
 }
 
-// Loads two 8 x 8 matrices of 16-bit elements and transposes each.
-__device__ inline void load_transposed(std::uint32_t (&matrices)[2], const void* row) {
-  asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
-               : "=r"(matrices[0]), "=r"(matrices[1])
+// The same for 16-bit elements, with each matrix transposed.
+__device__ inline void load_transposed(std::uint32_t (&matrices)[4], const void* row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(matrices[0]), "=r"(matrices[1]), "=r"(matrices[2]), "=r"(matrices[3])
                : "r"(shared_address(row))
                : "memory");
 }

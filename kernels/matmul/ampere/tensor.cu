@@ -1,134 +1,140 @@
-// f16, bf16 and tf32 products by mma.sync, for GPUs from sm_80 on other than Hopper. Eight warps,
-// two down and four across, multiply one slice of k while the next ones are on their way.
+// f16, bf16 and tf32 products by mma.sync, for GPUs from sm_80 on other than Hopper.
 
-#include "kernels/launch.cuh"
-#include "kernels/matmul/ampere/mma.cuh"
+#include "kernels/matmul/ampere/pipeline.cuh"
 #include "kernels/matmul/tiling.cuh"
 
 namespace gridrun::matmul {
 namespace {
 
-constexpr unsigned block_threads = 256;
-constexpr unsigned stages = 4;
+// A thread's share of its warp's fragments. It holds two sets of operands, each 32 bytes of k, and
+// loads one while it multiplies the other.
+template <class T, unsigned M, unsigned N, unsigned WarpsDown, unsigned WarpsAcross>
+class MmaTile {
+ public:
+  using Shape = TileShape<T, M, N, WarpsDown, WarpsAcross>;
+  using Stage = typename Shape::Stage;
+  static constexpr bool reads_after_acquiring = false;
 
-// The padding puts the rows that a warp reads together in different banks.
-template <class T, unsigned Tile>
-struct alignas(packet_bytes) Slice {
-  static constexpr unsigned fragment_k = 32 / sizeof(T);
-  static constexpr unsigned k = 2 * fragment_k;
-  T a[Tile][k + Packet<T>::size];
-  T b[k][Tile + 8];
-};
+  __device__ void begin(const Stage& stage) { load(operands_[0], stage, 0); }
 
-// Starts copying the Rows x Columns of `operand` at `corner`, with zeros beyond its edges.
-template <unsigned Columns, class T, unsigned Rows, unsigned Pitch>
-__device__ void start_tile_copy(T (&target)[Rows][Pitch], const Operand& operand,
-                                TilePosition corner) {
-  constexpr unsigned size = Packet<T>::size;
-  const auto* source = static_cast<const T*>(operand.data);
+  template <class Acquire>
+  __device__ void multiply(const Stage& stage, const Acquire& acquire_next) {
 #pragma unroll
-  for (unsigned first = 0; first < Rows * Columns; first += block_threads * size) {
-    const unsigned at = first + threadIdx.x * size;
-    const std::uint64_t row = corner.row + at / Columns;
-    const std::uint64_t column = corner.column + at % Columns;
-    const bool inside = row < operand.rows && column < operand.columns;
-    const unsigned elements =
-        inside ? min(size, static_cast<unsigned>(operand.columns - column)) : 0;
-    start_copy(&target[at / Columns][at % Columns],
-               inside ? source + row * operand.pitch + column : source, elements * sizeof(T));
-  }
-}
-
-template <class T, unsigned Tile>
-__device__ void load_b_fragment(std::uint32_t (&fragment)[2], const Slice<T, Tile>& slice,
-                                unsigned k, unsigned column) {
-  const unsigned lane = threadIdx.x % 32;
-  if constexpr (is_half<T>) {
-    load_transposed(fragment, &slice.b[k + lane % 16][column]);
-  } else {
-    fragment[0] = __float_as_uint(slice.b[k + lane % 4][column + lane / 4]);
-    fragment[1] = __float_as_uint(slice.b[k + lane % 4 + 4][column + lane / 4]);
-  }
-}
-
-template <class T, unsigned Tile>
-__global__ void __launch_bounds__(block_threads) multiply_by_mma(Product product, TileOrder tiles) {
-  using Stage = Slice<T, Tile>;
-  constexpr unsigned fragments_down = Tile / 2 / 16;
-  constexpr unsigned fragments_across = Tile / 4 / 8;
-  auto& slices = dynamic_shared<Stage[stages]>();
-  const TilePosition tile = tiles[blockIdx.x];
-  const unsigned lane = threadIdx.x % 32;
-  const unsigned warp_row = threadIdx.x / 128 * (Tile / 2);
-  const unsigned warp_column = threadIdx.x / 32 % 4 * (Tile / 4);
-  const auto steps = static_cast<unsigned>(ceil_div(product.k(), Stage::k));
-
-  const auto fetch = [&](unsigned step) {
-    if (step < steps) {
-      Stage& slice = slices[step % stages];
-      start_tile_copy<Stage::k>(slice.a, product.a, {tile.row, step * Stage::k});
-      start_tile_copy<Tile>(slice.b, product.b, {step * Stage::k, tile.column});
-    }
-    commit_copies();
-  };
-
-  float sums[fragments_down][fragments_across][4] = {};
-#pragma unroll 1
-  for (unsigned step = 0; step < stages - 1; ++step) fetch(step);
-  for (unsigned step = 0; step < steps; ++step) {
-    wait_for_copies<stages - 2>();
-    __syncthreads();
-    fetch(step + stages - 1);
-    const Stage& slice = slices[step % stages];
-#pragma unroll
-    for (unsigned k = 0; k < Stage::k; k += Stage::fragment_k) {
-      std::uint32_t b[fragments_across][2];
-#pragma unroll
-      for (unsigned j = 0; j < fragments_across; ++j) {
-        load_b_fragment(b[j], slice, k, warp_column + j * 8);
-      }
+    for (unsigned slice = 0; slice < slices; ++slice) {
+      const unsigned next = (slice + 1) % slices;
+      load(operands_[next % 2], next == 0 ? *acquire_next() : stage, next);
+      const Operands& operands = operands_[slice % 2];
 #pragma unroll
       for (unsigned i = 0; i < fragments_down; ++i) {
-        std::uint32_t a[4];
-        load_matrices(a, &slice.a[warp_row + i * 16 + lane % 16][k + lane / 16 * Packet<T>::size]);
 #pragma unroll
-        for (unsigned j = 0; j < fragments_across; ++j) multiply_fragments<T>(sums[i][j], a, b[j]);
+        for (unsigned step = 0; step < fragments_across; ++step) {
+          // Back and forth, so that each product repeats an operand of the one before.
+          const unsigned j = i % 2 == 0 ? step : fragments_across - 1 - step;
+          multiply_fragments<T>(sums_[i][j], operands.a[i], operands.b[j]);
+        }
       }
     }
   }
 
-  const ClippedWriter<T, 2> writer(
-      product, {tile.row + warp_row + lane / 4, tile.column + warp_column + lane % 4 * 2});
-#pragma unroll
-  for (unsigned i = 0; i < 2 * fragments_down; ++i) {
-#pragma unroll
-    for (unsigned j = 0; j < fragments_across; ++j) {
-      const float* pair = &sums[i / 2][j][i % 2 * 2];
-      writer.store(i * 8, j * 8, {finish<T>(pair[0]), finish<T>(pair[1])});
+  __device__ void store(const Product& product, TilePosition tile) const {
+    const TilePosition corner = tile.moved(first_row() + lane() / 4, first_column());
+    if (!is_half<T> || product.f32_output) {
+      store_pairs<float>(product, corner);
+    } else if constexpr (is_half<T>) {
+      store_pairs<T>(product, corner);
     }
   }
-}
 
-template <class T, unsigned Tile>
-LaunchShape launch_tiles(Queue queue, const Product& product) {
-  const TileOrder tiles(product, Tile, Tile);
-  return launch(queue, multiply_by_mma<T, Tile>,
-                {{tiles.count()}, {block_threads}, stages * sizeof(Slice<T, Tile>)}, product,
-                tiles);
-}
+ private:
+  static constexpr unsigned fragments_down = M / WarpsDown / 16;
+  static constexpr unsigned fragments_across = N / WarpsAcross / 8;
+  static constexpr unsigned slices = 4;
+  static constexpr unsigned slice_k = Shape::k / slices;
+
+  struct Operands {
+    std::uint32_t a[fragments_down][4];
+    std::uint32_t b[fragments_across][2];
+  };
+
+  __device__ static unsigned lane() { return threadIdx.x % 32; }
+  __device__ static unsigned first_row() {
+    return threadIdx.x / 32 / WarpsAcross * (M / WarpsDown);
+  }
+  __device__ static unsigned first_column() {
+    return threadIdx.x / 32 % WarpsAcross * (N / WarpsAcross);
+  }
+
+  // The column of its warp's part that stands for column `column` of fragment `fragment`. ldmatrix
+  // cannot transpose tf32, and in this order the plain loads meet no bank twice.
+  __device__ static unsigned dealt_column(unsigned fragment, unsigned column) {
+    if (is_half<T>) return fragment * 8 + column;
+    return fragment / 4 * 32 + column / 4 * 16 + fragment % 4 * 4 + column % 4;
+  }
+
+  // Where this lane's first b lies: in row `k`, and `columns` into its warp's part.
+  __device__ static unsigned b_offset(unsigned k, unsigned columns) {
+    const unsigned column = first_column() + columns;
+    return computed_once(swizzled_offset<T>(column / Shape::box_columns * Shape::k + k,
+                                            column % Shape::box_columns));
+  }
+
+  __device__ void load(Operands& operands, const Stage& stage, unsigned slice) const {
+#pragma unroll
+    for (unsigned i = 0; i < fragments_down; ++i) {
+      load_matrices(operands.a[i], &at_offset<T>(stage.a, a_offset_ ^ slice * 2 * packet_bytes,
+                                                 i * 16 * swizzled_row_bytes));
+    }
+    const unsigned slice_offset = slice * slice_k * swizzled_row_bytes;
+#pragma unroll
+    for (unsigned j = 0; j < fragments_across; ++j) {
+      if constexpr (!is_half<T>) {
+#pragma unroll
+        for (unsigned k = 0; k < slice_k; k += 4) {
+          operands.b[j][k / 4] = at_offset<std::uint32_t>(
+              stage.b, b_offset_ ^ (k + j % 4) * packet_bytes,
+              slice_offset + k * swizzled_row_bytes + j / 4 * sizeof stage.b[0]);
+        }
+      } else if (j % 2 == 0) {
+        load_transposed(reinterpret_cast<std::uint32_t (&)[4]>(operands.b[j]),
+                        &at_offset<T>(stage.b, b_offset_ ^ j * packet_bytes, slice_offset));
+      }
+    }
+  }
+
+  template <class Output>
+  __device__ void store_pairs(const Product& product, TilePosition corner) const {
+    const ClippedWriter<Output, 2> writer(product,
+                                          corner.moved(0, dealt_column(0, lane() % 4 * 2)));
+#pragma unroll
+    for (unsigned i = 0; i < 2 * fragments_down; ++i) {
+#pragma unroll
+      for (unsigned j = 0; j < fragments_across; ++j) {
+        const float* pair = &sums_[i / 2][j][i % 2 * 2];
+        writer.store(i * 8, dealt_column(j, 0), {finish<Output>(pair[0]), finish<Output>(pair[1])});
+      }
+    }
+  }
+
+  unsigned a_offset_ =
+      computed_once(swizzled_offset<T>(first_row() + lane() % 16, lane() / 16 * Packet<T>::size));
+  unsigned b_offset_ = is_half<T> ? b_offset(lane() % 16, lane() / 16 * 8)
+                                  : b_offset(lane() % 4, dealt_column(0, lane() / 4));
+  Operands operands_[2];
+  float sums_[fragments_down][fragments_across][4] = {};
+};
 
 template <class T>
-LaunchShape launch_by_shape(Queue queue, const Product& product) {
-  return fills_gpu(product, 128) ? launch_tiles<T, 128>(queue, product)
-                                 : launch_tiles<T, 64>(queue, product);
-}
+constexpr TileKernel kernels[] = {
+    copying_kernel<MmaTile<T, 256, 128, 4, 2>>({1000, 8000}),
+    copying_kernel<MmaTile<T, 128, 128, 2, 2>>({550, 3900}),
+    copying_kernel<MmaTile<T, 64, 64, 2, 2>>({190, 750}),
+};
 
 }  // namespace
 
-LaunchShape launch_ampere_tensor(Queue queue, const Product& product) {
-  if (product.dtype == Dtype::f16) return launch_by_shape<F16>(queue, product);
-  if (product.dtype == Dtype::bf16) return launch_by_shape<Bf16>(queue, product);
-  return launch_by_shape<float>(queue, product);
+TileKernels ampere_tensor_kernels(Dtype dtype) {
+  if (dtype == Dtype::f16) return kernels<F16>;
+  return dtype == Dtype::bf16 ? kernels<Bf16> : kernels<float>;
 }
 
 }  // namespace gridrun::matmul

@@ -74,29 +74,78 @@ __device__ inline void fence_copy_engine() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
+// This orders nothing but what publish_barriers() has. The usual form, which orders all memory,
+// would add half a microsecond to a launch.
 __device__ inline void synchronise_cluster() {
-  asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
+  asm volatile("barrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory");
 }
 
-// Starts loading the box at (row, column) into `target`, and counts its bytes on `barrier`. Both
-// are reached in each of the cluster's first `Blocks` blocks.
-template <unsigned Blocks>
-__device__ void load_box(void* target, const CUtensorMap& map, unsigned row, unsigned column,
-                         Barrier& barrier) {
-  if constexpr (Blocks == 1) {
-    asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3}], [%4];" ::"r"(shared_address(target)),
-        "l"(&map), "r"(column), "r"(row), "r"(barrier.address())
-        : "memory");
-  } else {
-    constexpr std::uint16_t receivers = (1U << Blocks) - 1;
-    asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        ".multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(shared_address(target)),
-        "l"(&map), "r"(column), "r"(row), "r"(barrier.address()), "h"(receivers)
-        : "memory");
-  }
+// Like __syncthreads(), but the warps may call it from different places.
+__device__ inline void synchronise_block() { asm volatile("barrier.sync 0;" ::: "memory"); }
+
+// True in one lane of the warp. Unlike a test of the lane's number, this tells the compiler that
+// only one goes on, so it issues that lane's copies without a loop over the lanes.
+__device__ inline bool elect_lane() {
+  unsigned elected = 0;
+  asm volatile("{ .reg .pred elected;\nelect.sync _|elected, ~0;\nselp.u32 %0, 1, 0, elected; }"
+               : "=r"(elected));
+  return elected != 0;
+}
+
+// A barrier for the four warps of warpgroup `group`.
+__device__ inline void synchronise_warpgroup(unsigned group) {
+  asm volatile("bar.sync %0, 128;" ::"r"(group + 1) : "memory");
+}
+
+// The copy engine reads a map from global memory on first use, which takes as long as a load.
+__device__ inline void prefetch_map(const CUtensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+// Starts loading the box at (row, column) into `target`, and counts its bytes on `barrier`.
+__device__ inline void load_box(void* target, const CUtensorMap& map, unsigned row, unsigned column,
+                                Barrier& barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3}], [%4];" ::"r"(shared_address(target)),
+      "l"(&map), "r"(column), "r"(row), "r"(barrier.address())
+      : "memory");
+}
+
+// The same in each block of the cluster whose bit is set in `receivers`.
+__device__ inline void broadcast_box(void* target, const CUtensorMap& map, unsigned row,
+                                     unsigned column, Barrier& barrier, std::uint16_t receivers) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      ".multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(shared_address(target)),
+      "l"(&map), "r"(column), "r"(row), "r"(barrier.address()), "h"(receivers)
+      : "memory");
+}
+
+// Starts loading `bytes` that lie in one piece, after ordinary stores that this thread has seen.
+__device__ inline void load_bytes(void* target, const void* source, unsigned bytes,
+                                  Barrier& barrier) {
+  asm volatile(
+      "fence.proxy.async.global;\n"
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(shared_address(target)),
+      "l"(source), "r"(bytes), "r"(barrier.address())
+      : "memory");
+}
+
+// Starts storing `source` as the box at (row, column).
+__device__ inline void store_box(const void* source, const CUtensorMap& map, unsigned row,
+                                 unsigned column) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];\n"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(column), "r"(row), "r"(shared_address(source))
+      : "memory");
+}
+
+// Waits until this thread's stores have read their sources.
+__device__ inline void wait_for_box_stores() {
+  asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
 // A whole warpgroup gives up registers, or takes those that another gave up.

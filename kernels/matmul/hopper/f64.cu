@@ -1,140 +1,22 @@
-// The f64 product on tensor cores. Hopper's f64 mma is a chain of fused multiply-adds in rising k,
-// so the result has the defined bits as long as k keeps its order. Rows and columns are dealt to
-// the lanes in an order that avoids bank conflicts. The warps lie two down and four across.
+// Hopper's f64 kernels.
 
+#include "kernels/matmul/f64_tile.cuh"
 #include "kernels/matmul/hopper/launch_pipeline.cuh"
 
 namespace gridrun::matmul {
 namespace {
 
-constexpr unsigned fragment_k = 8;
-
-// sums [16, 8] += a [16, 8] x b [8, 8]. With g = lane / 4 and t = lane % 4, a lane holds a's rows
-// g and g + 8 at k = t and t + 4, b's column g at those k, and those rows' sums 2 t and 2 t + 1.
-__device__ void multiply_fragments(double (&sums)[4], const double (&a)[4], const double (&b)[2]) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
-      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
-}
-
-// The row of the tile, among eight, that stands for row `row` of a fragment.
-__device__ unsigned dealt_row(unsigned row) { return row % 4 * 2 + row / 4; }
-
-// The column of the tile that stands for column `column` of a warp's fragment number `fragment`.
-// Two fragments share a box of 16 columns, and neighbouring pairs stay together.
-__device__ unsigned dealt_column(unsigned fragment, unsigned column) {
-  return fragment / 2 * 16 + column / 2 % 2 * 8 + fragment % 2 * 4 + column / 4 * 2 + column % 2;
-}
-
-// A thread's share of its warp's fragments. Each operand is loaded while the products before its
-// own are under way.
-template <class Shape>
-class ThreadTile {
- public:
-  using Stage = typename Shape::Stage;
-
-  __device__ ThreadTile() {
-    const unsigned member = threadIdx.x % 4;
-#pragma unroll
-    for (unsigned i = 0; i < 4; ++i) {
-      a_offsets_[i] = computed_once(swizzled_offset<double>(first_row(), i * 4 + member));
-      b_offsets_[i / 2][i % 2] = computed_once(swizzled_offset<double>(
-          first_box() * Shape::k + i / 2 * 4 + member, dealt_column(i % 2, threadIdx.x % 32 / 4)));
-    }
-  }
-
-  __device__ void begin(const Stage& stage) {
-    load_a(stage, 0, 0);
-#pragma unroll
-    for (unsigned j = 0; j < fragments_across; ++j) load_b(stage, 0, j);
-  }
-
-  // Returns the stage that `acquire_next` gave, with its first operands loaded.
-  template <class Acquire>
-  __device__ const Stage* multiply(const Stage& stage, const Acquire& acquire_next) {
-    const Stage* next = &stage;
-#pragma unroll
-    for (unsigned k = 0; k < Shape::k; k += fragment_k) {
-      const unsigned next_k = (k + fragment_k) % Shape::k;
-#pragma unroll
-      for (unsigned i = 0; i < fragments_down; ++i) {
-        // Here the barrier's latency passes while products are queued.
-        if (next_k == 0 && i == 1) next = acquire_next();
-        const bool last = i + 1 == fragments_down;
-        load_a(last ? *next : stage, last ? next_k : k, (i + 1) % fragments_down);
-#pragma unroll
-        for (unsigned j = 0; j < fragments_across; ++j) {
-          multiply_fragments(sums_[i][j], a_[i % 2], b_[j]);
-          if (last) load_b(*next, next_k, j);
-        }
-      }
-    }
-    return next;
-  }
-
-  __device__ void store(const Product& product, TilePosition tile) const {
-    const unsigned first_column =
-        first_box() * Shape::box_columns + dealt_column(0, threadIdx.x % 4 * 2);
-    const ClippedWriter<double, 2> writer(product,
-                                          {tile.row + first_row(), tile.column + first_column});
-#pragma unroll
-    for (unsigned i = 0; i < 2 * fragments_down; ++i) {
-#pragma unroll
-      for (unsigned j = 0; j < fragments_across; ++j) {
-        const double* pair = &sums_[i / 2][j][i % 2 * 2];
-        writer.store(i * 8, dealt_column(j, 0), {finish<double>(pair[0]), finish<double>(pair[1])});
-      }
-    }
-  }
-
- private:
-  static constexpr unsigned fragments_down = Shape::m / 2 / 16;
-  static constexpr unsigned fragments_across = Shape::n / 4 / 8;
-
-  __device__ static unsigned first_row() {
-    return threadIdx.x / 128 * (Shape::m / 2) + dealt_row(threadIdx.x % 32 / 4);
-  }
-  __device__ static unsigned first_box() { return threadIdx.x / 32 % 4 * (fragments_across / 2); }
-
-  __device__ void load_a(const Stage& stage, unsigned first_k, unsigned i) {
-#pragma unroll
-    for (unsigned e = 0; e < fragment_k / 2; ++e) {
-      a_[i % 2][e] = at_offset<double>(stage.a, a_offsets_[first_k / 4 + e / 2],
-                                       (i * 16 + e % 2 * 8) * swizzled_row_bytes);
-    }
-  }
-
-  __device__ void load_b(const Stage& stage, unsigned first_k, unsigned j) {
-#pragma unroll
-    for (unsigned e = 0; e < fragment_k / 4; ++e) {
-      b_[j][e] = at_offset<double>(stage.b, b_offsets_[e][j % 2],
-                                   (j / 2 * Shape::k + first_k) * swizzled_row_bytes);
-    }
-  }
-
-  unsigned a_offsets_[4];     // in bytes, for each four of k
-  unsigned b_offsets_[2][2];  // for both halves of eight k, and both fragments of a box
-  double a_[2][fragment_k / 2];
-  double b_[fragments_across][fragment_k / 4];
-  double sums_[fragments_down][fragments_across][4] = {};
+constexpr TileKernel kernels[] = {
+    register_kernel<F64Tile<128, 128, 2, 4, 2>>({2120, 2700}),
+    register_kernel<F64Tile<128, 64, 4, 2, 2>>({1070, 1500}),
+    register_kernel<F64Tile<64, 64, 2, 4, 2>>({548, 760}),
+    register_kernel<F64Tile<32, 64, 2, 4, 2>>({280, 530}),
+    register_kernel<F64Tile<32, 32, 2, 2, 2>>({198, 280}),
+    register_kernel<F64Tile<16, 64, 1, 4, 2>>({205, 280}),
 };
-
-template <class Shape>
-__global__ void __launch_bounds__(pipeline_threads, 1)
-    multiply_f64(const __grid_constant__ PipelineArguments arguments) {
-  run_register_pipeline<Shape, ThreadTile<Shape>>(arguments);
-}
-
-template <class Shape>
-constexpr auto candidate = pipeline_candidate<Shape, multiply_f64<Shape>>;
 
 }  // namespace
 
-LaunchShape launch_hopper_f64(Queue queue, const Product& product) {
-  return launch_fastest(queue, product,
-                        {candidate<TileShape<double, 128, 128>>(product, 1.0),
-                         candidate<TileShape<double, 64, 64>>(product, 1.14)});
-}
+TileKernels hopper_f64_kernels() { return kernels; }
 
 }  // namespace gridrun::matmul

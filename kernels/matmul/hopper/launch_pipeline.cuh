@@ -1,65 +1,72 @@
 #pragma once
 
-// The host's side of the pipeline: choosing a tile shape, and starting its kernel.
+// The host's side of the pipeline: a kernel's arguments, and its row in a table of TileKernels.
 
 #include <algorithm>
-#include <initializer_list>
+#include <atomic>
+#include <chrono>
 
 #include "kernels/launch.cuh"
 #include "kernels/matmul/hopper/pipeline.cuh"
+#include "kernels/matmul/hopper/tensor_map.hpp"
+#include "kernels/matmul/kernels.hpp"
 
 namespace gridrun::matmul {
 
+// The clock and the odd factor make it unlike anything that the memory may hold already.
+inline std::uint64_t new_handover_token() {
+  static std::atomic<std::uint64_t> launches =
+      std::chrono::system_clock::now().time_since_epoch().count();
+  return ++launches * 0x9e3779b97f4a7c15;
+}
+
 template <class Shape>
-TileOrder cluster_tiles(const Product& product) {
-  return {product, Shape::m * Shape::blocks_down, Shape::n * Shape::blocks_across};
+PipelineArguments pipeline_arguments(const Product& product, const Plan& plan, void* handover) {
+  // Rows that a lacks altogether are not filled with zeros, since their sums are never stored,
+  // and the copy engine is slower at filling than at loading.
+  const auto a_rows =
+      static_cast<unsigned>(std::min<std::uint64_t>(Shape::m / plan.blocks_across, product.m()));
+  const unsigned b_rows = Shape::k / plan.blocks_down;
+  const TileOrder tiles(product, plan.cluster_m(), plan.cluster_n());
+  return {make_tensor_map(product.a, product.dtype, a_rows, Shape::box_k, BoxLayout::swizzled),
+          make_tensor_map(product.b, product.dtype, b_rows, Shape::box_columns, Shape::b_layout),
+          {},
+          product,
+          {product, tiles, Shape::k, resident_clusters(product, plan), plan.shares_last_round},
+          {plan.blocks_down, plan.blocks_across, plan.cluster_blocks()},
+          (a_rows * plan.blocks_across + Shape::n) * Shape::depth * swizzled_row_bytes,
+          {handover, new_handover_token()}};
 }
 
-// The tiles that the busiest block takes.
-template <class Shape>
-std::uint64_t rounds(const Product& product) {
-  const unsigned resident_clusters = max(1U, product.multiprocessors / Shape::cluster_blocks);
-  return ceil_div(cluster_tiles<Shape>(product).count(), resident_clusters);
-}
-
-// The elements of c, padding included, that the busiest block computes.
-template <class Shape>
-double busiest_load(const Product& product) {
-  return static_cast<double>(rounds<Shape>(product) * Shape::m * Shape::n);
-}
-
-// A kernel for one tile shape. `time` is its busiest load times its time per element, which is
-// measured on a large product relative to the dtype's best shape.
-struct Candidate {
-  double time;
-  Launcher launch;
-};
-
-inline LaunchShape launch_fastest(Queue queue, const Product& product,
-                                  std::initializer_list<Candidate> candidates) {
-  const auto faster = [](const Candidate& x, const Candidate& y) { return x.time < y.time; };
-  return std::min(candidates, faster).launch(queue, product);
-}
-
-template <class Shape, auto Kernel, class SharedMemory>
-LaunchShape launch_pipeline(Queue queue, const Product& product) {
-  const PipelineArguments arguments{
-      make_tensor_map(product.a, product.dtype, Shape::m / Shape::blocks_across, Shape::k,
-                      BoxLayout::swizzled),
-      make_tensor_map(product.b, product.dtype, Shape::k, Shape::box_columns, Shape::b_layout),
-      product, cluster_tiles<Shape>(product),
-      static_cast<unsigned>(ceil_div(product.k(), Shape::k))};
-  // More blocks than these would save no round, and would only spread each over more of a and b.
-  const std::uint64_t clusters = ceil_div(arguments.cluster_tiles.count(), rounds<Shape>(product));
-  return launch(queue, Kernel,
-                {{clusters * Shape::cluster_blocks}, {pipeline_threads}, sizeof(SharedMemory)},
-                arguments);
+template <class Shape, class SharedMemory>
+LaunchShape launch_pipeline(Queue queue, void (*kernel)(PipelineArguments),
+                            const PipelineArguments& arguments) {
+  return launch_with({.cluster_blocks = arguments.cluster.blocks, .starts_early = true}, queue,
+                     kernel,
+                     {{arguments.schedule.workers() * arguments.cluster.blocks},
+                      {pipeline_threads<Shape>},
+                      sizeof(SharedMemory)},
+                     arguments);
 }
 
 template <class Shape, auto Kernel, class SharedMemory = Ring<Shape>>
-Candidate pipeline_candidate(const Product& product, double time_per_element) {
-  return {time_per_element * busiest_load<Shape>(product),
-          launch_pipeline<Shape, Kernel, SharedMemory>};
+constexpr TileKernel pipeline_kernel(TileCost cost, Cooperation cooperation) {
+  return {Shape::m,
+          Shape::n,
+          Shape::k,
+          cost,
+          cooperation,
+          sizeof(SharedMemory),
+          [](Queue queue, const Product& product, const Plan& plan, void* handover) {
+            return launch_pipeline<Shape, SharedMemory>(
+                queue, Kernel, pipeline_arguments<Shape>(product, plan, handover));
+          }};
+}
+
+template <class ThreadTile>
+constexpr TileKernel register_kernel(TileCost cost) {
+  return pipeline_kernel<typename ThreadTile::Shape, multiply_from_registers<ThreadTile>>(
+      cost, Cooperation::last_round);
 }
 
 }  // namespace gridrun::matmul

@@ -1,33 +1,67 @@
 #pragma once
 
-// What all Hopper kernels share. One block stays on each multiprocessor and works through the
-// tiles of c. One of its threads has the copy engine fill a ring of stages, each a slice of k of a
-// and b, and eight consumer warps multiply them.
+// What all Hopper kernels share. One block stays on each multiprocessor and works through its part
+// of a Schedule. One of its threads has the copy engine fill a ring of stages, each a step of k of
+// a and b, and the consumer warps multiply them.
 
+#include "kernels/launch.cuh"
 #include "kernels/matmul/hopper/async.cuh"
-#include "kernels/matmul/hopper/tile_shape.cuh"
+#include "kernels/matmul/hopper/handover.cuh"
+#include "kernels/matmul/schedule.hpp"
+#include "kernels/matmul/tile_shape.cuh"
 #include "kernels/matmul/tiling.cuh"
 
 namespace gridrun::matmul {
 
 inline constexpr unsigned warpgroup_threads = 128;
-inline constexpr unsigned consumer_warps = 8;
-inline constexpr unsigned consumer_threads = 32 * consumer_warps;
-inline constexpr unsigned pipeline_threads = consumer_threads + warpgroup_threads;
+
+// Several warpgroups of consumers need the registers of one more, which only a whole one can give
+// up.
+template <class Shape>
+inline constexpr bool moves_registers = Shape::threads > warpgroup_threads;
+
+template <class Shape>
+inline constexpr unsigned producer_registers = Shape::threads == 2 * warpgroup_threads ? 40 : 32;
+
+template <class Shape>
+inline constexpr unsigned consumer_registers = Shape::threads == 2 * warpgroup_threads ? 232 : 160;
+
+template <class Shape>
+inline constexpr unsigned pipeline_threads =
+    Shape::threads + (moves_registers<Shape> ? warpgroup_threads : 32);
+
+// The blocks of a cluster lie on 1, 2 or 4 tiles down and across, and are numbered downwards first.
+struct Cluster {
+  unsigned down;
+  unsigned across;
+  unsigned blocks;  // at most 4, so that half of any of these is its logarithm
+
+  [[nodiscard]] __device__ unsigned index() const { return blockIdx.x >> blocks / 2; }
+  [[nodiscard]] __device__ unsigned own_row() const { return blockIdx.x & (down - 1); }
+  [[nodiscard]] __device__ unsigned own_column() const {
+    return blockIdx.x >> down / 2 & (across - 1);
+  }
+};
 
 struct PipelineArguments {
   CUtensorMap a;
   CUtensorMap b;
+  CUtensorMap c;  // only for a kernel that stores boxes
   Product product;
-  TileOrder cluster_tiles;
-  unsigned steps;  // stages per tile
+  Schedule schedule;
+  Cluster cluster;
+  unsigned stage_bytes;  // that are loaded
+  Handover handover;
 };
 
 template <class Shape>
+inline constexpr unsigned ring_stages = 192 * 1024 / sizeof(typename Shape::Stage);
+
+template <class Shape>
 struct Ring {
-  typename Shape::Stage stages[Shape::stages];
-  Barrier filled[Shape::stages];
-  Barrier emptied[Shape::stages];
+  typename Shape::Stage stages[ring_stages<Shape>];
+  Barrier filled[ring_stages<Shape>];
+  Barrier emptied[ring_stages<Shape>];
 };
 
 // A place in the ring, with the parity of the laps made so far.
@@ -37,17 +71,23 @@ struct RingCursor {
   unsigned lap = 0;
 
   __device__ void advance() {
-    if (++index == Shape::stages) {
+    if (++index == ring_stages<Shape>) {
       index = 0;
       lap ^= 1;
     }
   }
 };
 
+// What reads a stage last. wgmma has finished by the stage's release, but loads may still be
+// queued, and need fence_copy_engine(). That does not cover another block's, so no clusters there.
+enum class ReadBy : std::uint8_t { wgmma, loads };
+
 // A consumer warp's view of the ring. It releases stages in the order that it acquired them.
-template <class Shape>
+template <class Shape, ReadBy By>
 class StageReader {
  public:
+  __device__ explicit StageReader(const Cluster& cluster) : cluster_(cluster) {}
+
   __device__ const typename Shape::Stage& acquire() {
     const unsigned index = next_.index;
     ring_.filled[index].wait(next_.lap);
@@ -59,113 +99,232 @@ class StageReader {
     Barrier& emptied = ring_.emptied[oldest_.index];
     const unsigned lane = threadIdx.x % 32;
     __syncwarp();
-    if constexpr (Shape::cluster_blocks == 1) {
-      if (lane == 0) emptied.arrive();
-    } else {
-      if (lane < Shape::cluster_blocks) emptied.arrive_in_block(lane);
+    if (lane == 0) emptied.arrive();
+    if (By == ReadBy::wgmma && lane > 0 && lane < cluster_.blocks) {
+      emptied.arrive_in_block((blockIdx.x ^ lane) & (cluster_.blocks - 1));
     }
     oldest_.advance();
   }
 
  private:
+  const Cluster& cluster_;
   Ring<Shape>& ring_ = located_once(dynamic_shared<Ring<Shape>>());
   RingCursor<Shape> next_;
   RingCursor<Shape> oldest_;
 };
 
-// Calls `visit(tile)` for each tile of this block. The second tile of a pair may lie outside c.
+// Calls `visit(work)` for all that this block has to do. In a cluster, a tile may lie outside c.
 template <class Shape, class Visit>
-__device__ void for_each_tile(const PipelineArguments& arguments, const Visit& visit) {
-  const unsigned rank = blockIdx.x % Shape::cluster_blocks;
-  for (unsigned index = blockIdx.x / Shape::cluster_blocks; index < arguments.cluster_tiles.count();
-       index += gridDim.x / Shape::cluster_blocks) {
-    const TilePosition first = arguments.cluster_tiles[index];
-    visit(TilePosition{first.row + rank % Shape::blocks_down * Shape::m,
-                       first.column + rank % Shape::blocks_across * Shape::n});
+__device__ void for_each_work(const PipelineArguments& arguments, const Visit& visit) {
+  const Cluster& cluster = arguments.cluster;
+  arguments.schedule.for_each_work<Shape::k>(cluster.index(), [&](Work work) {
+    work.tile = work.tile.moved(cluster.own_row() * Shape::m, cluster.own_column() * Shape::n);
+    visit(work);
+  });
+}
+
+// Takes the sums for a Work that resumes from the ring, where they come before its steps.
+template <class Shape, class Reader, class Sums>
+__device__ void resume_sums(Reader& reader, Sums& sums) {
+#pragma unroll
+  for (unsigned first = 0; first < HandoverSlot<Shape>::count;
+       first += HandoverSlot<Shape>::per_stage) {
+    read_handed_sums<Shape>(sums, reader.acquire(), first);
+    fence_copy_engine();
+    reader.release();
   }
 }
 
-// What reads a stage last. wgmma has finished by the stage's release; loads may still be queued.
-enum class ReadBy : std::uint8_t { wgmma, loads };
+// A block's part in filling a stage. Blocks side by side have the same a, and blocks one above the
+// other the same b. Each loads its share of the rows for all of them.
+template <class Shape>
+class StageLoader {
+ public:
+  __device__ explicit StageLoader(const Cluster& cluster)
+      : a_receivers_((cluster.down == 1 ? (1 << cluster.across) - 1 : 0b101) << cluster.own_row()),
+        b_receivers_(((1 << cluster.down) - 1) << cluster.down * cluster.own_column()),
+        first_row_(cluster.own_column() * (Shape::m >> cluster.across / 2)),
+        first_k_(cluster.own_row() * (Shape::k >> cluster.down / 2)) {}
+
+  __device__ void load(const PipelineArguments& arguments, typename Shape::Stage& stage,
+                       unsigned row, unsigned column, unsigned k, Barrier& filled) const {
+    filled.arrive_expecting(arguments.stage_bytes);
+    load_boxes<Shape::boxes>(arguments.b, stage.b[0][first_k_], sizeof stage.b[0], k + first_k_,
+                             column, filled, arguments.cluster.down > 1, b_receivers_);
+    load_boxes<Shape::depth>(arguments.a, stage.a[first_row_], sizeof stage.a / Shape::depth,
+                             row + first_row_, k, filled, arguments.cluster.across > 1,
+                             a_receivers_);
+  }
+
+ private:
+  // Swizzled boxes that lie side by side in their array.
+  template <unsigned Count>
+  __device__ static void load_boxes(const CUtensorMap& map, void* first, unsigned box_bytes,
+                                    unsigned row, unsigned column, Barrier& filled, bool shared,
+                                    unsigned receivers) {
+    const auto target = [&](unsigned i) { return static_cast<std::byte*>(first) + i * box_bytes; };
+    if (shared) {
+#pragma unroll
+      for (unsigned i = 0; i < Count; ++i) {
+        broadcast_box(target(i), map, row, column + i * Shape::box_k, filled, receivers);
+      }
+    } else {
+#pragma unroll
+      for (unsigned i = 0; i < Count; ++i) {
+        load_box(target(i), map, row, column + i * Shape::box_k, filled);
+      }
+    }
+  }
+
+  unsigned a_receivers_;
+  unsigned b_receivers_;
+  unsigned first_row_;
+  unsigned first_k_;
+};
+
+// The producer warp's view of the ring. The whole warp runs this code, though one lane issues the
+// copies. That keeps their operands in uniform registers, and moving them there would take as long
+// as a small tile's step.
+template <class Shape, ReadBy By>
+class StageWriter {
+ public:
+  // Has one lane call `load(stage, filled)` for the next stage, once that is free.
+  template <class Load>
+  __device__ void fill(const Load& load) {
+    if (wrapped_) wait_until_emptied();
+    if (elect_lane()) load(ring().stages[cursor_.index], ring().filled[cursor_.index]);
+    cursor_.advance();
+    wrapped_ |= cursor_.index == 0;
+  }
+
+  __device__ void wait_for_all_readers() {
+#pragma unroll 1
+    for (unsigned i = 0; i < ring_stages<Shape>; ++i, cursor_.advance()) {
+      ring().emptied[cursor_.index].wait(cursor_.lap ^ 1);
+    }
+  }
+
+ private:
+  __device__ static Ring<Shape>& ring() { return dynamic_shared<Ring<Shape>>(); }
+
+  __device__ void wait_until_emptied() const {
+    Barrier& emptied = ring().emptied[cursor_.index];
+    if constexpr (By == ReadBy::wgmma) {
+      emptied.wait(cursor_.lap ^ 1);
+    } else {
+      // These stages last long, and spinning would take issue slots from the consumers.
+      while (!emptied.has_ended(cursor_.lap ^ 1)) __nanosleep(Shape::m * Shape::n / 64);
+      fence_copy_engine();
+    }
+  }
+
+  RingCursor<Shape> cursor_;
+  bool wrapped_ = false;
+};
+
+template <class Shape, class Writer>
+__device__ void load_handed_sums(const PipelineArguments& arguments, Writer& writer) {
+  const auto& slot = arguments.handover.wait_for<Shape>(blockIdx.x - arguments.cluster.blocks);
+#pragma unroll 1
+  for (unsigned first = 0; first < slot.count; first += slot.per_stage) {
+    writer.fill([&](auto& stage, Barrier& filled) {
+      const unsigned bytes = min(slot.per_stage, slot.count - first) * sizeof slot.sums[0];
+      filled.arrive_expecting(bytes);
+      load_bytes(&stage, slot.sums[first], bytes, filled);
+    });
+  }
+}
+
+// Every warp calls this once, before it touches a barrier or global memory.
+__device__ inline void wait_for_start(const Cluster& cluster) {
+  cluster.blocks > 1 ? synchronise_cluster() : synchronise_block();
+  wait_for_previous_kernel();
+  admit_next_kernel();
+}
 
 template <class Shape, ReadBy By>
 __device__ void fill_ring(const PipelineArguments& arguments) {
-  static_assert(By == ReadBy::wgmma || Shape::cluster_blocks == 1,
-                "the fence does not cover the loads of another block");
-  auto& ring = dynamic_shared<Ring<Shape>>();
-  constexpr unsigned own_boxes = Shape::n / Shape::box_columns / Shape::blocks_down;
-  const unsigned first_box = blockIdx.x % Shape::blocks_down * own_boxes;
-  const unsigned first_row = blockIdx.x % Shape::blocks_across * (Shape::m / Shape::blocks_across);
-  RingCursor<Shape> cursor;
-  for_each_tile<Shape>(arguments, [&](TilePosition tile) {
+  const StageLoader<Shape> loader(arguments.cluster);
+  StageWriter<Shape, By> writer;
+  bool started = false;
+  for_each_work<Shape>(arguments, [&](const Work& work) {
+    // Only now, so that the first tile is worked out while other warps set up the barriers.
+    if (!started) wait_for_start(arguments.cluster);
+    started = true;
+    if (work.resumes) load_handed_sums<Shape>(arguments, writer);
 #pragma unroll 1
-    for (unsigned step = 0; step < arguments.steps; ++step, cursor.advance()) {
-      auto& stage = ring.stages[cursor.index];
-      Barrier& filled = ring.filled[cursor.index];
-      Barrier& emptied = ring.emptied[cursor.index];
-      if constexpr (By == ReadBy::wgmma) {
-        emptied.wait(cursor.lap ^ 1);
-      } else {
-        // These stages last microseconds, and spinning would take issue slots from the consumers.
-        while (!emptied.has_ended(cursor.lap ^ 1)) __nanosleep(400);
-        fence_copy_engine();
-      }
-      filled.arrive_expecting(sizeof stage);
-      load_box<Shape::blocks_across>(stage.a[first_row], arguments.a, tile.row + first_row,
-                                     step * Shape::k, filled);
-#pragma unroll
-      for (unsigned i = 0; i < own_boxes; ++i) {
-        const unsigned box = first_box + i;
-        load_box<Shape::blocks_down>(stage.b[box], arguments.b, step * Shape::k,
-                                     tile.column + box * Shape::box_columns, filled);
-      }
+    for (unsigned step = 0; step < work.steps; ++step) {
+      writer.fill([&](auto& stage, Barrier& filled) {
+        loader.load(arguments, stage, work.tile.row, work.tile.column,
+                    (work.first_step + step) * Shape::k, filled);
+      });
     }
   });
+  if (!started) wait_for_start(arguments.cluster);
+  // A block must outlive its partners' last arrivals at its barriers.
+  if (arguments.cluster.blocks > 1) writer.wait_for_all_readers();
 }
+
+// A warp sets up barriers one at a time, whatever its lanes ask for, so all consumers take a few.
+template <class Shape>
+__device__ void initialise_ring(const Cluster& cluster, unsigned warp) {
+  auto& ring = dynamic_shared<Ring<Shape>>();
+  if (!elect_lane()) return;
+#pragma unroll
+  for (unsigned first = 0; first < ring_stages<Shape>; first += Shape::warps) {
+    if (first + warp >= ring_stages<Shape>) break;
+    ring.filled[first + warp].initialise(1);
+    ring.emptied[first + warp].initialise(Shape::warps * cluster.blocks);
+  }
+  publish_barriers();
+}
+
+// The shuffle shows the compiler that the whole warp has the same value.
+__device__ inline unsigned own_warp() { return __shfl_sync(~0U, threadIdx.x / 32, 0); }
 
 // The body of a kernel: the consumer warps call `consume(reader)`.
 template <class Shape, ReadBy By, class Consume>
 __device__ void run_pipeline(const PipelineArguments& arguments, const Consume& consume) {
-  auto& ring = dynamic_shared<Ring<Shape>>();
-  constexpr bool paired = Shape::cluster_blocks > 1;
-  if (threadIdx.x < Shape::stages) {
-    ring.filled[threadIdx.x].initialise(1);
-    ring.emptied[threadIdx.x].initialise(consumer_warps * Shape::cluster_blocks);
-    publish_barriers();
-  }
-  paired ? synchronise_cluster() : __syncthreads();
-  // A block must outlive its partner's last arrival at its barriers, hence the closing waits.
-  if (threadIdx.x >= consumer_threads) {
-    shrink_registers<40>();
-    if (threadIdx.x == consumer_threads) fill_ring<Shape, By>(arguments);
-    __syncwarp();
-    if (paired) synchronise_cluster();
+  const unsigned warp = own_warp();
+  if (warp >= Shape::warps) {
+    if (warp == Shape::warps && elect_lane()) {
+      prefetch_map(arguments.b);
+      prefetch_map(arguments.a);
+    }
+    if constexpr (moves_registers<Shape>) shrink_registers<producer_registers<Shape>>();
+    warp == Shape::warps ? fill_ring<Shape, By>(arguments) : wait_for_start(arguments.cluster);
   } else {
-    grow_registers<232>();
-    StageReader<Shape> reader;
+    initialise_ring<Shape>(arguments.cluster, warp);
+    __syncwarp();
+    wait_for_start(arguments.cluster);
+    if constexpr (moves_registers<Shape>) grow_registers<consumer_registers<Shape>>();
+    StageReader<Shape, By> reader(arguments.cluster);
     consume(reader);
-    if (paired) synchronise_cluster();
   }
 }
 
-// The body of a kernel whose threads load their operands into registers, and do so ahead of time
+// A kernel whose threads load their operands into registers, and do so ahead of time
 // even from one stage to the next.
-template <class Shape, class ThreadTile>
-__device__ void run_register_pipeline(const PipelineArguments& arguments) {
-  run_pipeline<Shape, ReadBy::loads>(arguments, [&](StageReader<Shape>& reader) {
-    for_each_tile<Shape>(arguments, [&](TilePosition tile) {
+template <class ThreadTile>
+__global__ void __launch_bounds__(pipeline_threads<typename ThreadTile::Shape>, 1)
+    multiply_from_registers(const __grid_constant__ PipelineArguments arguments) {
+  using Shape = typename ThreadTile::Shape;
+  run_pipeline<Shape, ReadBy::loads>(arguments, [&](auto& reader) {
+    for_each_work<Shape>(arguments, [&](const Work& work) {
       ThreadTile thread_tile;
+      if (work.resumes) resume_sums<Shape>(reader, thread_tile.sums);
       const typename Shape::Stage* stage = &reader.acquire();
       thread_tile.begin(*stage);
 #pragma unroll 1
-      for (unsigned step = 0; step < arguments.steps; ++step) {
-        const auto acquire_next = [&] {
-          return step + 1 < arguments.steps ? &reader.acquire() : stage;
-        };
-        stage = thread_tile.multiply(*stage, acquire_next);
+      for (unsigned left = work.steps; left > 0; --left) {
+        stage = thread_tile.multiply(*stage, [&] { return left > 1 ? &reader.acquire() : stage; });
         reader.release();
       }
-      thread_tile.store(arguments.product, tile);
+      if (work.hands_over) {
+        arguments.handover.give<Shape>(thread_tile.sums);
+      } else {
+        thread_tile.store(arguments.product, work.tile);
+      }
     });
   });
 }

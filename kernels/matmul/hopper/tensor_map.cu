@@ -24,6 +24,7 @@ Encoder find_encoder() {
 }
 
 CUtensorMapDataType bits_of_size(std::size_t bytes) {
+  if (bytes == 1) return CU_TENSOR_MAP_DATA_TYPE_UINT8;
   if (bytes == 2) return CU_TENSOR_MAP_DATA_TYPE_UINT16;
   return bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32 : CU_TENSOR_MAP_DATA_TYPE_UINT64;
 }
@@ -44,7 +45,7 @@ CUtensorMap make_tensor_map(const Operand& operand, Dtype dtype, unsigned box_ro
       encode(&map, bits_of_size(element_bytes), 2, const_cast<void*>(operand.data), sizes,
              &pitch_bytes, box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE,
              swizzled ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
-             CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+             CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS) {
     throw CaseFailure(Reason::launch,
                       "driver error " + std::to_string(status) + " while encoding a tensor map");

@@ -9,7 +9,6 @@ namespace gridrun::matmul {
 namespace {
 
 constexpr unsigned product_k = 8;
-constexpr unsigned tile_columns = 16 * consumer_warps;
 
 // The first of this lane's two columns of the tile. Any order would do; in this one the lanes
 // that load together are four packets apart, and meet no bank twice.
@@ -21,9 +20,10 @@ __device__ unsigned own_column() {
 }
 
 // Where in a stage's b this lane finds its two columns of row `k`.
+template <class Shape>
 __device__ unsigned own_offset(unsigned k) {
   const unsigned column = own_column();
-  return swizzled_offset<float>(column / 32 * 32 + k, column % 32);
+  return swizzled_offset<float>(column / 32 * Shape::k + k, column % 32);
 }
 
 __device__ void load_fragment(std::uint32_t (&fragment)[4], const void* b,
@@ -37,17 +37,17 @@ __device__ void load_fragment(std::uint32_t (&fragment)[4], const void* b,
 }
 
 template <class Shape>
-__global__ void __launch_bounds__(pipeline_threads, 1) __cluster_dims__(Shape::cluster_blocks)
+__global__ void __launch_bounds__(pipeline_threads<Shape>, 1)
     multiply_tf32(const __grid_constant__ PipelineArguments arguments) {
-  static_assert(Shape::n == tile_columns);
-  run_pipeline<Shape, ReadBy::wgmma>(arguments, [&](StageReader<Shape>& reader) {
+  run_pipeline<Shape, ReadBy::wgmma>(arguments, [&](auto& reader) {
     constexpr unsigned products = Shape::k / product_k;
-    const unsigned offsets[] = {computed_once(own_offset(threadIdx.x % 4)),
-                                computed_once(own_offset(threadIdx.x % 4 + 4))};
+    const unsigned offsets[] = {computed_once(own_offset<Shape>(threadIdx.x % 4)),
+                                computed_once(own_offset<Shape>(threadIdx.x % 4 + 4))};
     float sums[Shape::m / 2] = {};
-    for_each_tile<Shape>(arguments, [&](TilePosition tile) {
+    for_each_work<Shape>(arguments, [&](const Work& work) {
+      if (work.resumes) resume_sums<Shape>(reader, sums);
 #pragma unroll 1
-      for (unsigned step = 0; step < arguments.steps; ++step) {
+      for (unsigned step = 0; step < work.steps; ++step) {
         const auto& stage = reader.acquire();
         std::uint32_t fragments[products][4];
 #pragma unroll
@@ -59,8 +59,8 @@ __global__ void __launch_bounds__(pipeline_threads, 1) __cluster_dims__(Shape::c
         for (unsigned i = 0; i < products; ++i) {
           start_tf32_product(
               sums, fragments[i],
-              advance_operand(describe_operand(stage.a), i * product_k * sizeof(float)),
-              step > 0 || i > 0);
+              advance_operand(describe_operand(stage.a), Shape::offset_in_a(i * product_k)),
+              work.resumes || step > 0 || i > 0);
         }
         commit_products();
         // The other warpgroup keeps the tensor cores busy until the next fragments are loaded.
@@ -68,28 +68,33 @@ __global__ void __launch_bounds__(pipeline_threads, 1) __cluster_dims__(Shape::c
         reader.release();
       }
       pin_sums(sums);
-      const ClippedWriter<float, 2> writer(
-          arguments.product, {tile.row + threadIdx.x % 4 * 2, tile.column + own_column()});
+      if (work.hands_over) return arguments.handover.give<Shape>(sums);
+      const TilePosition corner = work.tile.moved(threadIdx.x % 4 * 2, own_column());
+      write_clipped<float, 2>(arguments.product, corner, [&](const auto& writer) {
 #pragma unroll
-      for (unsigned i = 0; i < Shape::m / 4; ++i) {
-        const float* four = &sums[i / 2 * 4];
-        writer.store(i / 2 * 8 + i % 2, 0, {four[i % 2], four[i % 2 + 2]});
-      }
+        for (unsigned i = 0; i < Shape::m / 4; ++i) {
+          const float* four = &sums[i / 2 * 4];
+          writer.store(i / 2 * 8 + i % 2, 0, {four[i % 2], four[i % 2 + 2]});
+        }
+      });
     });
   });
 }
 
-template <class Shape>
-constexpr auto candidate = pipeline_candidate<Shape, multiply_tf32<Shape>>;
+template <unsigned M, unsigned N, unsigned Depth>
+constexpr TileKernel tf32_kernel(TileCost cost) {
+  using Shape = TileShape<float, M, N, 1, N / 16, Depth>;
+  return pipeline_kernel<Shape, multiply_tf32<Shape>>(cost, Cooperation::last_round_and_clusters);
+}
+
+constexpr TileKernel kernels[] = {
+    tf32_kernel<256, 128, 1>({546, 3150}), tf32_kernel<128, 128, 1>({338, 1600}),
+    tf32_kernel<64, 128, 2>({397, 880}),   tf32_kernel<64, 64, 2>({303, 450}),
+    tf32_kernel<32, 64, 2>({227, 290}),
+};
 
 }  // namespace
 
-LaunchShape launch_hopper_tf32(Queue queue, const Product& product) {
-  return launch_fastest(
-      queue, product,
-      {candidate<TileShape<float, 256, tile_columns, Pairing::sharing_a>>(product, 1.0),
-       candidate<TileShape<float, 256, tile_columns, Pairing::sharing_b>>(product, 1.01),
-       candidate<TileShape<float, 64, tile_columns>>(product, 1.75)});
-}
+TileKernels hopper_tf32_kernels() { return kernels; }
 
 }  // namespace gridrun::matmul

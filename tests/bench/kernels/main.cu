@@ -22,7 +22,8 @@ constexpr Section sections[] = {
     {"elementwise", bench::bench_elementwise},
     {"subset_sums", bench::bench_subset_sums},
     {"matmul", bench::bench_matmul},
-    {"matmul_small", bench::bench_small_matmul},
+    {"matmul_shapes", bench::bench_matmul_shapes},
+    {"matmul_random", bench::bench_random_matmul},
     {"matmul_older", bench::bench_older_matmul},
 };
 

@@ -1,0 +1,21 @@
+#pragma once
+
+// The kernels that dispatch.cu chooses from, by GPU generation and dtype.
+
+#include "kernels/matmul/plan.hpp"
+
+namespace gridrun::matmul {
+
+// Any GPU, dtype, shape and pitch.
+LaunchShape launch_portable_cores(Queue queue, const Product& product);
+
+TileKernels ampere_cores_kernels(Dtype dtype);  // f32, i32
+TileKernels ampere_f64_kernels();
+TileKernels ampere_tensor_kernels(Dtype dtype);  // f16, bf16, tf32
+
+TileKernels hopper_cores_kernels(Dtype dtype);  // f32, i32
+TileKernels hopper_f64_kernels();
+TileKernels hopper_half_kernels(Dtype dtype);  // f16, bf16
+TileKernels hopper_tf32_kernels();
+
+}  // namespace gridrun::matmul
