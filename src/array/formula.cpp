@@ -73,7 +73,7 @@ struct FormulaSource : Source {
     try {
       visit_dtype(dtype, [&]<class T>(T) {
         for (T& element : elements_of<T>(into)) {
-          element = convert<T>(expression->evaluate(variables));
+          element = convert<T>(expression->evaluate(variables, integer_range_for(dtype)));
           ++variables.index;
         }
       });

@@ -13,6 +13,11 @@
 
 namespace gridrun {
 
+// The integers that an expression for an element of `dtype` may pass through.
+constexpr IntegerRange integer_range_for(Dtype dtype) {
+  return dtype == Dtype::u64 ? IntegerRange::up_to_2_64 : IntegerRange::i64;
+}
+
 // An expression over an array's indices, with each of its names resolved.
 class Formula {
  public:

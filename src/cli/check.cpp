@@ -43,9 +43,9 @@ int check_job_file(const Invocation& invocation) {
   if (invocation.wants_json()) {
     print(
         fmt::format("{{\n  \"name\": {},\n  \"count\": {},\n  \"device_bytes\": {},\n  "
-                    "\"host_bytes\": {},\n  \"disk_bytes\": {},\n  \"cases\": [",
+                    "\"host_bytes\": {},\n  \"disk_bytes\": {},\n  \"notes\": {},\n  \"cases\": [",
                     to_text(plan.file().name), plan.size(), most.device_bytes, most.host_bytes,
-                    preflight.disk_bytes));
+                    preflight.disk_bytes, to_text(preflight.file_notes)));
     print(json_cases);
     print("\n  ]\n}\n");
   } else {

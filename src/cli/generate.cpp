@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "cli/running.hpp"
 #include "execute/array_sink.hpp"
 #include "report/table.hpp"
@@ -21,11 +22,14 @@ int generate_inputs(const Invocation& invocation) {
   if (!out) throw BadInput("generate needs --out DIR");
   Plan plan = plan_from(invocation);
   std::uint64_t disk_bytes = 0;
+  std::vector<std::string> notes;
   plan.validate(plan.all_indices(), [&](std::size_t, const Case& spec) {
+    add_file_notes(spec, notes);
     for (const Buffer& buffer : spec.buffers) {
       disk_bytes = saturating_add(disk_bytes, buffer.is_input() ? buffer.bytes() : 0);
     }
   });
+  for (const std::string& note : notes) print_problem(printable(note));
   require_disk_space(*out, disk_bytes);
   make_folders(*out);
 
@@ -47,8 +51,9 @@ int generate_inputs(const Invocation& invocation) {
                        {"file", written.file}});
     }
   }
-  invocation.wants_json() ? print_json({{"folder", out->native()}, {"files", files}})
-                          : print(table.text());
+  invocation.wants_json()
+      ? print_json({{"folder", out->native()}, {"notes", notes}, {"files", files}})
+      : print(table.text());
   return exit_ok;
 }
 

@@ -122,6 +122,7 @@ FinishedRun start_run(const Invocation& invocation, Plan chosen, const Manifest&
   if (manifest.sanitize) sanitizer_path();
   require_disk_space(out.value_or("runs"), preflight.disk_bytes);
   options.nvcc = preflight.nvcc;
+  options.file_notes = preflight.file_notes;
   FinishedRun run{RunRecord(freeze_run(plan, preflight.sources, manifest, out), shared_plan)};
   run.outcome = run_attempt_with_progress(run.record, plan, std::move(options));
   return run;

@@ -1,6 +1,5 @@
-#pragma once
-
 // The cells of a row, and the numbers in them.
+#pragma once
 
 #include <cstddef>
 #include <string>

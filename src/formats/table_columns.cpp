@@ -42,8 +42,11 @@ bool has_row_labels(RowSample top, std::size_t width, char separator) {
   if (!std::ranges::all_of(named, is_filled)) return false;
   if (std::ranges::any_of(named, is_value_cell) && !count_from(0, named)) return false;
   const Cells labels = first_cells(top.subspan(1), separator);
+  const auto has_quoted_label = [&](const TextRow& row) {
+    return row.text.starts_with('"') && !row.text.ends_with('"') && row.text.back() != separator;
+  };
   const bool quoted =
-      top[0].text.starts_with('"') && top[1].text.starts_with('"') && !top[1].text.ends_with('"');
+      top[0].text.starts_with('"') && std::ranges::all_of(top.subspan(1), has_quoted_label);
   const bool text = std::ranges::all_of(labels, is_filled) &&
                     std::ranges::none_of(labels, is_value_cell) &&
                     (empty_name || std::ranges::all_of(labels, is_name_cell));
@@ -150,8 +153,9 @@ void refuse_unnamed_labels(const TextRows& rows, RowSample top, const TableLayou
   const auto filled = std::ranges::count_if(names, is_filled);
   const bool starts_late =
       layout.separator == ' ' ? top[0].text.starts_with(' ') : names[0].empty();
-  const bool counts = filled > 1 && count_from(1, first_cells(top.subspan(1), layout.separator));
-  if (std::cmp_equal(filled + 1, layout.columns) && (starts_late || counts) &&
+  const bool counts =
+      filled > 1 && top.size() > 2 && count_from(1, first_cells(top.subspan(1), layout.separator));
+  if (filled > 0 && std::cmp_equal(filled + 1, layout.columns) && (starts_late || counts) &&
       std::ranges::none_of(names, is_value_cell)) {
     rows.refuse(top[0],
                 "the header leaves the first column unnamed, so it may hold row labels; list the "

@@ -15,17 +15,19 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 // Of any script: each byte beyond ASCII counts.
 bool is_letter(char c) { return (c & 0x80) != 0 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
 
-bool is_number(std::string_view cell) {
-  return is_number_cell(cell, '.') || is_number_cell(cell, ',');
+bool looks_numeric(std::string_view cell) {
+  const bool full_width =
+      cell >= "\uff0b" && cell < "\uff1a";  // a sign or digit, as CJK input types it
+  return is_number_cell(cell, '.') || is_number_cell(cell, ',') || full_width;
 }
 
-// What programs write for a missing value. "error" and "err" are also common names, and are left.
+// What programs write for a missing value. "error", "err" and "Na" are more often names.
 bool is_missing_mark(std::string_view cell) {
   constexpr auto marks =
       std::to_array<std::string_view>({"na", "n/a", "n.a.", "<na>", "nat", "null", "\\n", "none",
                                        "nil", "missing", "undefined", "-", "--", ".", "?"});
-  return std::ranges::count(marks, to_lower(cell)) > 0 || cell == "ERR" || cell == "ERROR" ||
-         cell.starts_with("Err:") || is_spreadsheet_error(cell);
+  return (std::ranges::count(marks, to_lower(cell)) > 0 && cell != "Na") || cell == "ERR" ||
+         cell == "ERROR" || cell.starts_with("Err:") || is_spreadsheet_error(cell);
 }
 
 std::vector<std::string_view> filled_cells(const TextRow& row, const TableLayout& layout) {
@@ -38,7 +40,7 @@ std::vector<std::string_view> filled_cells(const TextRow& row, const TableLayout
 // a run's number, or the numbers of channels.
 bool may_be_data(const TextRow& row, const TableLayout& layout, bool is_last) {
   const std::vector<std::string_view> cells = filled_cells(row, layout);
-  const auto values = std::ranges::count_if(cells, is_number);
+  const auto values = std::ranges::count_if(cells, looks_numeric);
   const auto missing = std::ranges::count_if(cells, is_missing_mark);
   const bool has_name = std::ranges::any_of(cells, is_name_cell);
   const bool mostly_values = 2 * values > std::ssize(cells);
@@ -46,16 +48,19 @@ bool may_be_data(const TextRow& row, const TableLayout& layout, bool is_last) {
     return mostly_values ||
            (is_last && !has_name && std::ranges::count_if(row.text, is_letter) < 2);
   }
-  if (!is_last) return missing == std::ssize(cells) || (mostly_values && !is_name_cell(cells[0]));
+  const bool is_rule = row.index == 0 && cells.size() == 1;
+  if (!is_last)
+    return (missing == std::ssize(cells) && !is_rule) || (mostly_values && !is_name_cell(cells[0]));
   return values > 0 || (!has_name && std::ssize(cells) - missing < 2);
 }
 
-// As in "#YOK;3": no spreadsheet has a space or a small letter after the mark.
+// As in "#YOK;3". No spreadsheet has a space in its errors, and few have a small letter.
 bool may_be_row(const TextRow& comment, const TableLayout& layout) {
-  const auto is_error = [](std::string_view cell) {
-    return cell.size() > 2 && cell[0] == '#' && cell.find(' ') == std::string_view::npos &&
-           (cell.find_first_not_of('#') == std::string_view::npos ||
-            (is_letter(cell[1]) && (cell[1] < 'a' || cell[1] > 'z')));
+  const auto is_error = [&](std::string_view cell) {
+    const std::string_view capitals = layout.places.size() == 1 ? cell : cell.substr(0, 2);
+    return cell.size() > 1 && cell[0] == '#' && (cell[1] == '#' || is_letter(cell[1])) &&
+           cell.find(' ') == std::string_view::npos &&
+           std::ranges::none_of(capitals, [](char c) { return c >= 'a' && c <= 'z'; });
   };
   const std::vector<std::string_view> cells = split_cells(comment.text, layout.separator);
   return layout.separator != ' ' && cells.size() == layout.places.size() && is_error(cells[0]) &&
@@ -67,7 +72,7 @@ bool may_be_row(const TextRow& comment, const TableLayout& layout) {
 }  // namespace
 
 bool is_name_cell(std::string_view cell) {
-  if (is_value_cell(cell) || is_missing_mark(cell)) return false;
+  if (is_value_cell(cell) || looks_numeric(cell) || is_missing_mark(cell)) return false;
   // x1 and PM2.5 are names; 5kg, $5 and O.5 are values.
   const std::string_view before(cell.begin(), std::ranges::find_if(cell, is_digit));
   if (before.size() == cell.size() || before.size() > 3 || before.ends_with(' ')) return true;
@@ -132,7 +137,8 @@ void refuse_false_comments(const TextRows& rows, const TableOptions& options,
       return other < comments.size() && comments[other].index == comment.index &&
              !may_be_row(comments[other], layout);
     };
-    const bool may_be_name = comment.index == 0 && !comment.text.starts_with("##");
+    const bool may_be_name = comment.index < layout.first_row.index ||
+                             (comment.index == 0 && !comment.text.starts_with("##"));
     if (may_be_row(comment, layout) && !may_be_name && !in_same_block(at - 1) &&
         !in_same_block(at + 1)) {
       refuse_text_row(rows, comment, layout, "if this line is a comment, put a space after its #");

@@ -7,6 +7,7 @@
 #include "array/generators.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "job/file_keys.hpp"
 
 namespace gridrun {
 namespace {
@@ -39,6 +40,13 @@ void flatten_values(const Node& node, std::span<const std::uint64_t> shape,
   for (const NodePtr& item : node.items) flatten_values(*item, shape.subspan(1), leaves);
 }
 
+Number read_element(Params& params, const Node& node, std::string_view what, Dtype dtype) {
+  if (dtype == Dtype::boolean && (is_word(node, "true") || is_word(node, "false"))) {
+    return Number(is_word(node, "true"));
+  }
+  return params.number(node, what, integer_range_for(dtype));
+}
+
 SharedSource listed_source(Params& params, const Node& values, Dtype dtype, const Shape& shape) {
   if (const Shape own = shape_of_values(values); own != shape) {
     throw JobError(values, fmt::format("values has the shape {}, but the job needs {}",
@@ -48,8 +56,9 @@ SharedSource listed_source(Params& params, const Node& values, Dtype dtype, cons
   flatten_values(values, shape, leaves);
   auto array = std::make_shared<HostArray>(dtype, shape);
   for (std::size_t i = 0; i < leaves.size(); ++i) {
-    const std::uint64_t bits = located(
-        *leaves[i], [&] { return element_bits(dtype, params.number(*leaves[i], "a value")); });
+    const std::uint64_t bits = located(*leaves[i], [&] {
+      return element_bits(dtype, read_element(params, *leaves[i], "a value", dtype));
+    });
     std::memcpy(&array->bytes()[i * size_of(dtype)], &bits, size_of(dtype));
   }
   return array;
@@ -125,7 +134,9 @@ InputEntry::InputEntry(CaseReader& reader, std::string_view name, const Node* no
     value_ = value.get();
   }
   if (kind_ == "file") {
-    file_ = located(*value_, [&] { return reader.inputs.open(as_text(*value_, "file")); });
+    file_ = open_entry_file(reader, *node);
+  } else {
+    refuse_file_keys(*node);
   }
 }
 
@@ -154,7 +165,8 @@ SharedSource InputEntry::source(CaseReader& reader, Dtype dtype, const Shape* sh
       const auto [mean, deviation] = read_pair(params, *value_, kind_, "[mean, sd]");
       return normal_source(dtype, bits, mean.real(), deviation.real());
     }
-    if (kind_ == "constant") return constant_source(dtype, params.number(*value_, kind_));
+    if (kind_ == "constant")
+      return constant_source(dtype, read_element(params, *value_, kind_, dtype));
     if (!shape) return nullptr;
     if (kind_ == "values") return listed_source(params, *value_, dtype, *shape);
     if (kind_ == "formula") return formula_source(reader, *value_, dtype, *shape);
@@ -168,11 +180,6 @@ void InputEntry::add_to_case(CaseReader& reader, Dtype dtype, const Shape* shape
   reader.diagnostics.attempt([&] { buffer.source = source(reader, dtype, shape); });
   if (const Node* const save = node_ ? node_->find("save") : nullptr) {
     reader.diagnostics.attempt([&] { buffer.input_file = read_file_name(reader, *save); });
-  }
-  if (file_ && buffer.source) {
-    for (const std::string& note : file_->notes()) {
-      reader.spec.notes.push_back(fmt::format("{}: {}", value_->text, note));
-    }
   }
   reader.spec.buffers.push_back(std::move(buffer));
 }

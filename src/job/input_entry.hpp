@@ -31,7 +31,7 @@ class InputEntry {
   bool cast_ = false;
 };
 
-// The job's `dtype`, else that of a .npy input, else f32.
+// The job's `dtype`, else that of an input file, else f32.
 Dtype job_dtype(const CaseReader& reader, std::span<const InputEntry> entries);
 
 }  // namespace gridrun

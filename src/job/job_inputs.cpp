@@ -6,17 +6,56 @@
 #include "base/text.hpp"
 
 namespace gridrun {
+namespace {
+
+std::string file_version(const std::string& written, const FileStamp& stamp) {
+  return fmt::format("{}:{}:{}:{}", digest_of(std::as_bytes(std::span(written))), stamp.inode,
+                     stamp.size, stamp.changed_ns);
+}
+
+}  // namespace
 
 JobInputs::JobInputs(const JobFile& file)
     : folder_(std::filesystem::absolute(file.path).parent_path()), frozen_(file.frozen) {}
 
 void JobInputs::check_pins(Path search_folder) { pin_search_folder_ = std::move(search_folder); }
 
-Path JobInputs::find_pinned(const Path& expected, const std::string& digest) const {
+void JobInputs::check_frozen(std::map<std::string, std::string> copies,
+                             std::vector<std::string> unchanged) {
+  copy_digests_ = std::move(copies);
+  unchanged_ = std::move(unchanged);
+}
+
+std::vector<std::string> JobInputs::large_file_versions() const {
+  constexpr std::uint64_t large = 16 << 20;
+  std::vector<std::string> versions;
+  for (const auto& [written, used] : used_) {
+    if (used.stamp.size >= large) versions.push_back(file_version(written, used.stamp));
+  }
+  return versions;
+}
+
+void JobInputs::require_frozen(const std::string& written, const Used& used) const {
+  const auto frozen = frozen_.find(written);
+  if (!copy_digests_ || frozen == frozen_.end()) return;
+  if (std::ranges::count(unchanged_, file_version(written, used.stamp)) > 0) return;
+  const auto copy = copy_digests_->find(frozen->second.path);
+  const std::string& digest = copy == copy_digests_->end() ? frozen->second.digest : copy->second;
+  if (digest_of_file(used.path) == digest) return;
+  throw BadInput(fmt::format("{}: it changed after the run began", used.path.native()));
+}
+
+std::pair<Path, FileStamp> JobInputs::find_pinned(const Path& expected,
+                                                  const std::string& digest) const {
   namespace fs = std::filesystem;
   std::error_code error;
+  FileStamp stamp;
+  const auto has_digest = [&](const Path& path) {
+    stamp = InputFile(path).stamp();
+    return digest_of_file(path) == digest;
+  };
   const bool present = fs::is_regular_file(expected, error);
-  if (present && digest_of_file(expected) == digest) return expected;
+  if (present && has_digest(expected)) return {expected, stamp};
 
   // Files of the same name come first, to spare reading the others.
   const Path folder = pin_search_folder_.value_or(Path());
@@ -34,7 +73,7 @@ Path JobInputs::find_pinned(const Path& expected, const std::string& digest) con
         at->path());
   }
   for (const Path& candidate : candidates) {
-    if (digest_of_file(candidate) == digest) return fs::absolute(candidate);
+    if (has_digest(candidate)) return {fs::absolute(candidate), stamp};
   }
   throw BadInput(fmt::format(
       "the input '{}', pinned by the digest {}, {}; {}", expected.native(), digest,
@@ -49,24 +88,36 @@ const Path& JobInputs::locate(const std::string& written, Use use) {
   Path given = folder_ / (frozen == frozen_.end() ? written : frozen->second.path);
   const std::string pin =
       frozen != frozen_.end() && pin_search_folder_ ? frozen->second.digest : "";
-  if (!pin.empty()) given = find_pinned(given, pin);
+  std::optional<FileStamp> pinned;
+  if (!pin.empty()) std::tie(given, pinned) = find_pinned(given, pin);
   // A link to a file keeps its own name, whose extension says what it holds.
   const bool is_folder = use == Use::include_folder;
   std::error_code error;
-  Path path = std::filesystem::weakly_canonical(is_folder ? given : given.parent_path(), error);
+  const Path path =
+      std::filesystem::weakly_canonical(is_folder ? given : given.parent_path(), error);
   if (error) throw BadInput(fmt::format("cannot read '{}': {}", given.native(), error.message()));
   if (is_folder && !std::filesystem::is_directory(path, error)) {
     throw BadInput(fmt::format("there is no folder '{}'", path.native()));
   }
-  if (!is_folder) path = InputFile(path / given.filename()).path();
-  return used_.emplace(written, Used{path, use, pin}).first->second.path;
+  Used used{is_folder ? path : InputFile(path / given.filename()).path(), use, pin};
+  if (use == Use::data) {
+    used.stamp = pinned.value_or(InputFile(used.path).stamp());
+    require_frozen(written, used);
+  }
+  return used_.emplace(written, std::move(used)).first->second.path;
 }
 
-std::shared_ptr<const ArrayFile> JobInputs::open(const std::string& written) {
+std::shared_ptr<const ArrayFile> JobInputs::open(const std::string& written,
+                                                 const FileOptions& options) {
   constexpr std::size_t most_open = 32;
-  if (const auto known = open_.find(written); known != open_.end()) return known->second;
+  for (const Opened& known : open_) {
+    if (known.written == written && known.options == options) return known.file;
+  }
   if (open_.size() == most_open) open_.clear();
-  return open_.emplace(written, open_array_file(locate(written, Use::data))).first->second;
+  const Path& path = locate(written, Use::data);
+  std::shared_ptr<const ArrayFile> file = open_array_file(path, options);
+  InputFile(path).require_stamp(used_.at(written).stamp);
+  return open_.emplace_back(Opened{written, options, std::move(file)}).file;
 }
 
 bool JobInputs::is_new(std::string key) {

@@ -17,6 +17,7 @@ class JobInputs {
     Path path;  // absolute
     Use use;
     std::string digest;  // if a pin was checked
+    FileStamp stamp;     // of a data file, from before anything read it
   };
 
   explicit JobInputs(const JobFile& file);
@@ -25,9 +26,15 @@ class JobInputs {
   // in `search_folder`, if that is given.
   void check_pins(Path search_folder = {});
 
+  // For a worker, which opens each data file long after its supervisor checked it. From now on one
+  // must have the digest that pins it, or that `copies` has for it, unless it is among `unchanged`.
+  void check_frozen(std::map<std::string, std::string> copies, std::vector<std::string> unchanged);
+  // Names the present versions of the large data files, to spare a worker hashing them again.
+  [[nodiscard]] std::vector<std::string> large_file_versions() const;
+
   // The absolute path that `written` stands for.
   const Path& locate(const std::string& written, Use use);
-  std::shared_ptr<const ArrayFile> open(const std::string& written);
+  std::shared_ptr<const ArrayFile> open(const std::string& written, const FileOptions& options);
   // By the name that the job file gives each.
   [[nodiscard]] const std::map<std::string, Used>& used() const { return used_; }
 
@@ -35,13 +42,23 @@ class JobInputs {
   bool is_new(std::string key);
 
  private:
-  [[nodiscard]] Path find_pinned(const Path& expected, const std::string& digest) const;
+  struct Opened {
+    std::string written;
+    FileOptions options;
+    std::shared_ptr<const ArrayFile> file;
+  };
+
+  void require_frozen(const std::string& written, const Used& used) const;
+  [[nodiscard]] std::pair<Path, FileStamp> find_pinned(const Path& expected,
+                                                       const std::string& digest) const;
 
   Path folder_;
   std::optional<Path> pin_search_folder_;
   FrozenPaths frozen_;
   std::map<std::string, Used> used_;
-  std::map<std::string, std::shared_ptr<const ArrayFile>> open_;
+  std::vector<Opened> open_;
+  std::optional<std::map<std::string, std::string>> copy_digests_;
+  std::vector<std::string> unchanged_;
   std::set<std::string> seen_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "job/file_keys.hpp"
 #include "job/kernel_buffers.hpp"
 #include "job/variant_reader.hpp"
 #include "reference/borrowed.hpp"
@@ -235,11 +236,13 @@ class KernelCaseReader {
     if (digest) check.pinned_digest = read_digest(*digest);
     if (file) {
       const Node* const cast = node.find("cast");
+      const auto opened = open_entry_file(reader_, node);
       const SharedSource values = located(*file, [&] {
-        return reader_.inputs.open(as_text(*file, "file"))
-            ->source(output.dtype, output.shape, cast && as_flag(*cast, "cast"));
+        return opened->source(output.dtype, output.shape, cast && as_flag(*cast, "cast"));
       });
       check.reference = file_reference(values, index);
+    } else {
+      refuse_file_keys(node);
     }
     if (!formula) return;
     Formula::Names names = reader_.params.formula_names();

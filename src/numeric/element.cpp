@@ -58,8 +58,10 @@ void append_element(std::string& text, Dtype dtype, const std::byte* element) {
       text += "nan";
     } else if constexpr (is_half<T>) {
       fmt::format_to(std::back_inserter(text), "{}", shortest_decimal(value));
+    } else if constexpr (is_fp8<T>) {
+      fmt::format_to(std::back_inserter(text), "{}", to_double(value));
     } else {
-      fmt::format_to(std::back_inserter(text), "{}", +to_wide(value));
+      fmt::format_to(std::back_inserter(text), "{}", +value);
     }
   });
 }

@@ -64,6 +64,7 @@ Json RunRecord::summary() const {
       }
     }
     add_devices(attempt, summary);
+    for (const Json& note : attempt.header.value("notes", Json())) add_once(summary["notes"], note);
     if (attempt.end.is_null()) continue;
     summary["ended"] = std::max(summary["ended"], attempt.end["time"]);
     if (totals.not_run > 0 && !attempt.end["message"].get<std::string>().empty()) {

@@ -84,6 +84,7 @@ std::string copy_durably(const Path& from, const Path& to) {
     hasher.add(part);
     copy.write(part);
   }
+  original.require_stamp(original.stamp());
   copy.sync();
   copy.commit();
   return hasher.digest();

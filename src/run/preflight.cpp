@@ -47,6 +47,13 @@ std::size_t for_each_user_call(const Case& spec, const Visit& visit) {
 
 }  // namespace
 
+void add_file_notes(const Case& spec, std::vector<std::string>& notes) {
+  for (const std::string& note : spec.notes) {
+    if (notes.size() < most_file_notes && std::ranges::count(notes, note) == 0)
+      notes.push_back(note);
+  }
+}
+
 Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
                         const DeviceChoice& device, const Plan::Visitor& visit) {
   Preflight preflight;
@@ -57,11 +64,7 @@ Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
     const std::size_t calls =
         for_each_user_call(spec, [&](const auto& call) { variants.insert(call.variant); });
     if (calls > 0) own_kernel_cases.push_back(index);
-    for (const std::string& note : spec.notes) {
-      std::vector<std::string>& notes = preflight.file_notes;
-      if (notes.size() < most_file_notes && std::ranges::count(notes, note) == 0)
-        notes.push_back(note);
-    }
+    add_file_notes(spec, preflight.file_notes);
     if (visit) visit(index, spec);
   });
   if (variants.empty()) return preflight;

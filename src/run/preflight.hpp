@@ -16,6 +16,9 @@ struct Preflight {
   std::string nvcc;                     // its version, if it was needed
 };
 
+// Adds those that are new, while there are few.
+void add_file_notes(const Case& spec, std::vector<std::string>& notes);
+
 // Validates the cases, compiles their own kernels in parallel and checks their signatures, all
 // without touching a GPU in this process. `visit` sees each case once. Throws BadInput with every
 // mistake, and MachineFailure if nvcc is missing.

@@ -68,6 +68,7 @@ class Supervisor {
         run_preflight(plan_, std::vector(indices.begin(), indices.end()), run_.manifest.device);
     require_disk_space(run_.path, preflight.disk_bytes);
     options_.nvcc = preflight.nvcc;
+    options_.file_notes = preflight.file_notes;
   }
 
   // An attempt that has ended may still be killed while it writes results.jsonl.
@@ -90,6 +91,7 @@ class Supervisor {
   void begin() {
     Json details = {{"command", options_.command}};
     if (!options_.nvcc.empty()) details["nvcc"] = options_.nvcc;
+    if (!options_.file_notes.empty()) details["notes"] = options_.file_notes;
     journal_ = std::make_unique<Journal>(run_, options_.shard, details);
     record_.update(journal_->attempt());
 
@@ -101,6 +103,7 @@ class Supervisor {
     spdlog::info("gridrun {} ({}): {} to run", gridrun_version, gridrun_commit,
                  counted(tasks_[0].size(), "case"));
     setup_ = {run_.path, log, journal_->token(), options_.shard, 0, thread_count()};
+    setup_.checked_files = plan_.inputs().large_file_versions();
     add_queue(std::move(options_.first_worker));
   }
 

@@ -21,6 +21,7 @@ struct AttemptOptions {
   // What the caller has done already for a new run: validated its cases, and started its worker.
   bool preflight_done = false;
   std::string nvcc;
+  std::vector<std::string> file_notes;
   std::unique_ptr<WorkerProcess> first_worker;
   std::function<void(const Progress&)> on_progress;  // about ten times a second
   std::function<void(const CaseResult&)> on_failure;

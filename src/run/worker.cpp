@@ -87,6 +87,7 @@ void redirect_output(const WorkerSetup& setup, const DeviceChoice& choice) {
   const RunFolder run = open_run_folder(setup.folder);
   if (run.manifest.sanitize && !chooses_gpu(choice)) throw MachineFailure("--sanitize needs a GPU");
   const std::shared_ptr<Plan> plan = load_plan(run);
+  plan->inputs().check_frozen(run.manifest.digests, setup.checked_files);
   for (;;) {
     ResultKey key{.shard = setup.shard, .slot = setup.slot};
     unsigned round = 0;

@@ -43,12 +43,18 @@ std::string path_from(const std::vector<std::uint8_t>& bytes) {
 
 std::string encode_setup(const WorkerSetup& setup) {
   return to_text({path_bytes(setup.folder), path_bytes(setup.log), setup.token, setup.shard,
-                  setup.slot, setup.threads});
+                  setup.slot, setup.threads, setup.checked_files});
 }
 
 WorkerSetup decode_setup(const std::string& line) {
   const Json fields = parse_json(line);
-  return {path_from(fields[0]), path_from(fields[1]), fields[2], fields[3], fields[4], fields[5]};
+  return {path_from(fields[0]),
+          path_from(fields[1]),
+          fields[2],
+          fields[3],
+          fields[4],
+          fields[5],
+          fields[6]};
 }
 
 bool LineReader::receive(int descriptor) {

@@ -24,6 +24,7 @@ struct WorkerSetup {
   unsigned shard = 0;
   unsigned slot = 0;
   unsigned threads = 1;
+  std::vector<std::string> checked_files;  // see JobInputs::large_file_versions
 };
 
 // Paths travel as bytes, since they need not be UTF-8.

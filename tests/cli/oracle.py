@@ -15,9 +15,16 @@ STORAGE = {
     "i64": "<i8",
     "u32": "<u4",
     "u8": "u1",
+    "i8": "i1",
+    "i16": "<i2",
+    "u16": "<u2",
+    "u64": "<u8",
+    "bool": "?",
 }
 # Significant bits, and the exponent of the smallest subnormal.
 FLOATS = {"f32": (24, -149), "f64": (53, -1074), "f16": (11, -24), "bf16": (8, -133)}
+FP8 = {"f8e4m3": (4, -9), "f8e5m2": (3, -16)}
+PRECISION = FLOATS | FP8
 WORD = 2**32 - 1
 
 
@@ -39,7 +46,7 @@ def digest(array):
 def rounded(value, dtype):
     """An exact value rounded once, to nearest even. It does not overflow."""
     value = Fraction(value)
-    bits, least = FLOATS[dtype]
+    bits, least = PRECISION[dtype]
     exponent = value.numerator.bit_length() - value.denominator.bit_length()
     exponent += abs(value) >= Fraction(2) ** exponent
     step = Fraction(2) ** max(exponent - bits, least)
@@ -83,7 +90,7 @@ def philox(counter, key):
 
 
 def word_bits(dtype):
-    return 64 if dtype in ("f64", "i64") else 32
+    return 64 if dtype in ("f64", "i64", "u64") else 32
 
 
 def word(seed, name, dtype, i):
@@ -95,12 +102,12 @@ def word(seed, name, dtype, i):
 
 def uniform(seed, name, dtype, i, lo, hi):
     w = word(seed, name, dtype, i)
-    if dtype not in FLOATS:
+    if dtype not in PRECISION:
         return lo + (w * (hi - lo) >> word_bits(dtype))
     lo, hi = rounded(lo, dtype), rounded(hi, dtype)
     wide, unit = ("f64", (w >> 11) * 2.0**-53) if dtype == "f64" else ("f32", (w >> 8) * 2.0**-24)
     value = rounded(fma(unit, rounded(Fraction(hi) - Fraction(lo), wide), lo, wide), dtype)
-    gap = 2.0 ** FLOATS[dtype][1]
+    gap = 2.0 ** PRECISION[dtype][1]
     while value >= hi:
         value, gap = rounded(Fraction(hi) - Fraction(gap), dtype), gap * 2
     return value

@@ -40,6 +40,11 @@ def test_the_oracle_gives_philoxs_published_vectors():
         ("i64", "-7", "10**15"),
         ("u32", "0", "2**32"),
         ("u8", "0", "256"),
+        ("i8", "-128", "128"),
+        ("i16", "-2**15", "2**15"),
+        ("u16", "0", "2**16"),
+        ("u64", "0", "2**64"),
+        ("bool", "0", "2"),
     ],
 )
 def test_uniform(gridrun, dtype, lo, hi):
@@ -53,7 +58,7 @@ def test_inputs_default_to_uniform_with_seed_0_and_a_stream_for_each_name(gridru
     arrays = generated(gridrun, jobs(job))
     for dtype in STORAGE:
         for name in "ab":
-            hi = 1 if dtype in FLOATS else 100
+            hi = 1 if dtype in FLOATS else 2 if dtype == "bool" else 100
             want = stored([oracle.uniform(0, name, dtype, i, 0, hi) for i in range(6)], dtype)
             got = arrays[f"add[dtype={dtype}]", name]
             assert (got.shape, got.dtype, got.tobytes()) == ((2, 3), want.dtype, want.tobytes())
@@ -101,6 +106,12 @@ def test_the_manuals_vectors(gridrun, dtype, source, first):
         ("shape: []", "constant: 255", "u8", 255),
         ("shape: [2, 0]", "constant: 1", "i32", [[], []]),
         ("shape: 1", "constant: 9007199254740993", "i64", [2**53 + 1]),
+        ("shape: 1", "constant: 2**64 - 1", "u64", [2**64 - 1]),
+        ("shape: 2", "values: [18446744073709551615, 0]", "u64", [2**64 - 1, 0]),
+        ("shape: 2", "formula: 2**64 - 1 - i", "u64", [2**64 - 1, 2**64 - 2]),
+        ("shape: 2", "formula: 255 * i - 128", "i8", [-128, 127]),
+        ("shape: [2, 2]", "formula: i0 >= i1", "bool", [[1, 0], [1, 1]]),
+        ("shape: 2", "values: [true, False]", "bool", [1, 0]),
         ("params: {x: 4}", "values: [[1, 2.5], [1e3, x / 8]]", "f64", [[1, 2.5], [1000, 0.5]]),
         ("shape: 2", "values: [010, 1e3]", "i32", [10, 1000]),
         ("shape: 4", "formula: i**3", "u32", [0, 1, 8, 27]),

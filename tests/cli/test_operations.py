@@ -13,6 +13,8 @@ LAUNCHES = "sweep: {launch: [auto, {block: 96}, {grid: [2, 3], block: [5, 1, 2]}
 
 def awkward_pair(dtype):
     """Every pair of special values, then random bit patterns."""
+    if dtype == "bool":
+        return np.resize([False, True], 3001), np.resize([False, False, True], 3001)
     if dtype in FLOATS:
         bits, least = FLOATS[dtype]
         largest = (2 - 2.0 ** (1 - bits)) * 2.0 ** (2 - least - bits)
@@ -46,7 +48,7 @@ def assert_output(gridrun, result, name, want):
 @pytest.mark.parametrize("dtype", STORAGE)
 def test_elementwise(gridrun, device, dtype):
     a, b = awkward_pair(dtype)
-    value = 0.1 if dtype in FLOATS else 200
+    value = 0.1 if dtype in FLOATS else {"i8": 100, "bool": 1}.get(dtype, 200)
     results = run_on_files(
         gridrun,
         device,

@@ -36,9 +36,9 @@ TEST(TableHeading, AcceptsOrdinaryHeaders) {
     EXPECT_EQ(read_table(fmt::format("{}\n1.5,2\n-3,4\n", heading)), "[2, 2] 1.5 2 -3 4")
         << heading;
   }
-  for (const std::string_view heading :
-       {"\u03c31", "error", "PM2.5", "#Mass", "#RMS", "#####\n# mass\n#####"}) {
-    EXPECT_EQ(read_table(fmt::format("{}\n1.5\n#note\n-3\n", heading)), "[2] 1.5 -3") << heading;
+  for (const std::string_view heading : {"\u03c31", "error", "PM2.5", "Na", "#Mass", "#RMS",
+                                         "--\nx", "#####\nx", "#####\n# mass\n#####"}) {
+    EXPECT_EQ(read_table(fmt::format("{}\n1.5\n#Note\n-3\n", heading)), "[2] 1.5 -3") << heading;
   }
 }
 
@@ -58,6 +58,7 @@ TEST(TableHeading, LeavesOutRowLabels) {
   }
   EXPECT_EQ(read_table("\"x\"\n\"1\",1.5\n\"2\",-3\n"), "[2] 1.5 -3");
   EXPECT_EQ(read_table(",0\n0,1.5\n1,-3\n"), "[2] 1.5 -3");
+  EXPECT_EQ(read_table("\"Title\"\n\"a\",b\n1,2\n"), "[2] 1 2");
   EXPECT_EQ(read_table("Results\n1 1.5\n2 -3\n"), "[2, 2] 1 1.5 2 -3");
   EXPECT_EQ(read_table("\"Results\"\n\"1\",\"1.5\"\n\"2\",\"-3\"\n"), "[2, 2] 1 1.5 2 -3");
 }
@@ -75,7 +76,8 @@ TEST(TableHeading, DropsNoRowOfErrors) {
   }
   // These are on no list.
   for (const std::string_view content :
-       {"1;2\n#HI\u00c1NYZIK;3\n4;5\n", "1\n#Deleted\n2\n", "x,y\nBAD,BAD\nBAD,BAD\n1,2\n"}) {
+       {"1;2\n#HI\u00c1NYZIK;3\n4;5\n", "1\n#BRAK\n2\n", "\uff11\uff0e\uff15\n2\n",
+        "1,2\n#Deleted,3\n", "x,y\nBAD,BAD\nBAD,BAD\n1,2\n"}) {
     EXPECT_THAT(read_table(content), testing::HasSubstr("is not a number")) << content;
   }
 }
@@ -99,7 +101,7 @@ TEST(TableOptions, EachRefusalNamesTheKeyThatSettlesIt) {
       {"1 250\n2 000\n", "'separator: space'", {.separator = ' '}, "[2, 2] 1 250 2 0"},
       {"1|2\n3|4\n", "'separator'", {.separator = '|'}, "[2, 2] 1 2 3 4"},
       {"x,2020\n1,2\n", "'header: true'", {.header = true}, "[2] 1 2"},
-      {"Na\n1\n", "'header: true'", {.header = true}, "[1] 1"},
+      {"50Hz\n1\n", "'header: true'", {.header = true}, "[1] 1"},
       {"x,y\n-,-\n1,2\n", "'skip: 2'", {.skip = 2}, "[2] 1 2"},
       {"1,2\nV,V\n3,4\n", "'skip: 2'", {.skip = 2}, "[2] 3 4"},
       {"a,b,c\n1,2\n", "'skip: 1'", {.skip = 1}, "[2] 1 2"},

@@ -49,18 +49,37 @@ std::vector<std::string> case_ids(const Plan& plan) {
 }
 
 // The last byte chooses the dtype.
-void read_array(const Path& file, std::string_view content) {
+void read_array(const Path& file, std::string_view content, const FileOptions& options = {}) {
   if (content.empty()) return;
-  const auto dtype = static_cast<Dtype>(static_cast<unsigned char>(content.back()) % 8);
+  const auto dtype =
+      static_cast<Dtype>(static_cast<unsigned char>(content.back()) % dtype_infos.size());
   replace_file(file, content.substr(0, content.size() - 1));
-  const std::unique_ptr<ArrayFile> array = open_array_file(file);
+  const std::unique_ptr<ArrayFile> array = open_array_file(file, options);
   const Shape shape = array->shape(dtype, content.size() % 2 == 0);
   materialise(*array->source(dtype, shape, true), dtype, shape);
 }
 
 [[maybe_unused]] void read_npy(const std::string& content) { read_array("input.npy", content); }
 
-[[maybe_unused]] void read_table(const std::string& content) { read_array("input.txt", content); }
+[[maybe_unused]] void read_npz(const std::string& content) {
+  read_array("input.npz", content, {.tensor = "ramp"});
+}
+
+[[maybe_unused]] void read_safetensors(const std::string& content) {
+  read_array("input.safetensors", content, {.tensor = "model.bf16.weight"});
+}
+
+// The length chooses the options.
+[[maybe_unused]] void read_table(const std::string& content) {
+  const std::vector<TableOptions> choices = {{},
+                                             {.header = true},
+                                             {},
+                                             {.decimal = ',', .header = false, .skip = 1},
+                                             {},
+                                             {.columns = {"x", 0U}},
+                                             {.separator = ' ', .columns = {1U}}};
+  read_array("input.txt", content, {.table = choices[content.size() % choices.size()]});
+}
 
 [[maybe_unused]] void read_journal(const std::string& text) {
   static const Plan plan(parse_job_file(
