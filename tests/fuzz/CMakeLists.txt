@@ -1,8 +1,8 @@
 # One libFuzzer program for each reader; scripts/fuzz builds and runs them. Other builds compile
 # the sources without linking them, so that they stay linted and in step with the readers.
 if(NOT GRIDRUN_FUZZ)
-  add_library(fuzz_readers OBJECT readers.cpp)
-  target_link_libraries(fuzz_readers PRIVATE gridrun_record)
+  add_library(fuzz_readers OBJECT readers.cpp ptx.cpp)
+  target_link_libraries(fuzz_readers PRIVATE gridrun_record gridrun_ptx)
   target_compile_definitions(fuzz_readers PRIVATE GRIDRUN_READER=read_job_file)
   target_compile_options(fuzz_readers PRIVATE -O0)
   return()
@@ -13,3 +13,6 @@ foreach(reader job_file expression npy npz safetensors table journal)
   target_compile_definitions(fuzz_${reader} PRIVATE GRIDRUN_READER=read_${reader})
   target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
 endforeach()
+add_executable(fuzz_ptx ptx.cpp)
+target_link_libraries(fuzz_ptx PRIVATE gridrun_ptx)
+target_link_options(fuzz_ptx PRIVATE -fsanitize=fuzzer)

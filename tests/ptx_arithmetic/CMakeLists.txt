@@ -4,7 +4,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 # The proofs are optimised, since they run tens of millions of operands.
 file(GLOB sources CONFIGURE_DEPENDS proof/*.cpp)
 add_library(ptx_proofs STATIC ${sources})
-target_link_libraries(ptx_proofs PUBLIC gridrun_ptx_arithmetic PkgConfig::xxhash)
+target_link_libraries(ptx_proofs PUBLIC gridrun_ptx PkgConfig::xxhash)
 target_include_directories(ptx_proofs PUBLIC ..)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

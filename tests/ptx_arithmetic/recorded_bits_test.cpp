@@ -19,12 +19,22 @@ TEST(PtxRecordedBits, EveryFormHasTheH100sDigest) {
   for (const Proof& proof : all_proofs()) {
     const auto digest = recorded.extract(proof.id);
     ASSERT_FALSE(digest.empty()) << proof.id << " has not run on the GPU";
-    if (proof.slow || recorded.size() % sampling != 0) continue;
+    if (proof.slow || (proof.run_warp && recorded.size() % sampling != 0)) continue;
     const auto outputs = run_on_cpu(proof, maker.inputs(proof, proof.warps));
     if (digest_of(outputs) != digest.mapped()) wrong.push_back(proof.id);
   }
   EXPECT_THAT(wrong, IsEmpty());
   EXPECT_THAT(recorded, IsEmpty()) << "these forms are no longer supported";
+}
+
+TEST(PtxRecordedBits, TheInterpreterGivesTheSameBitsFromTheKernelsText) {
+  InputMaker maker;
+  std::size_t count = 0;
+  for (const Proof& proof : all_proofs()) {
+    if (proof.slow || !proof.run_warp || ++count % sampling != 0) continue;
+    const std::vector<Bits>& inputs = maker.inputs(proof, 1);
+    EXPECT_TRUE(run_interpreted(proof, inputs) == run_on_cpu(proof, inputs)) << proof.id;
+  }
 }
 
 // The registers after a run, with the results first. The result is the first source, if `in_place`.

@@ -71,14 +71,14 @@ void Decoder::decode(const syntax::Function& declaration) {
 void Decoder::declare_parameters(const syntax::Function& declaration) {
   for (const syntax::Variable& variable : declaration.results) {
     names_.declare(variable);
-    function_.results.push_back(names_.passed(variable.name));
+    names_.add_passed(variable.name, function_.results);
   }
   for (const syntax::Variable& variable : declaration.parameters) {
     if (in_kernel_) {
       names_.declare_kernel_parameter(variable);
     } else {
       names_.declare(variable);
-      function_.parameters.push_back(names_.passed(variable.name));
+      names_.add_passed(variable.name, function_.parameters);
     }
   }
 }

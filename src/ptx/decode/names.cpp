@@ -184,15 +184,22 @@ const syntax::Statement& Names::label_list(std::string_view name) const {
   return *find_labelled(name).statement;
 }
 
-Passed Names::passed(std::string_view name) {
+void Names::add_passed(std::string_view name, std::vector<Passed>& list) {
+  if (const unsigned parts = parts_of(name)) {
+    for (const char part : std::string_view("xyzw").substr(0, parts)) {
+      add_passed(fmt::format("{}.{}", name, part), list);
+    }
+    return;
+  }
   if (const auto slot = find_register(name); slot && slot->bits > 1) {
-    return {.slot = *slot, .size = slot->bits / 8U};
+    list.push_back({.slot = *slot, .size = slot->bits / 8U});
+    return;
   }
   const auto symbol = find_symbol(name);
   if (!symbol || symbol->area != Symbol::Area::frame_parameters) {
     throw PtxError(fmt::format("'{}' cannot be passed to or from a function", name));
   }
-  return {.offset = static_cast<std::uint32_t>(symbol->address), .size = symbol->size};
+  list.push_back({.offset = static_cast<std::uint32_t>(symbol->address), .size = symbol->size});
 }
 
 Slot Names::new_register(int bits) {

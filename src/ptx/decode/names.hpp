@@ -52,7 +52,8 @@ class Names {
   std::optional<Symbol> find_symbol(std::string_view name);
   [[nodiscard]] Label label(std::string_view name) const;
   [[nodiscard]] const syntax::Statement& label_list(std::string_view name) const;
-  Passed passed(std::string_view name);
+  // A vector register is passed as its parts.
+  void add_passed(std::string_view name, std::vector<Passed>& list);
 
   Slot new_register(int bits);
   Slot constant(const Lanes<std::uint64_t>& values, int bits);

@@ -48,6 +48,10 @@ void end_phase_if_complete(Warp& warp, PhaseBarrier& barrier) {
   barrier.completed = barrier.arrived;
 }
 
+// The state that an arrival returns has the number of its phase in the low word, and the count that
+// was pending in the high one.
+constexpr int pending_shift = 32;
+
 class PhaseBarrierInstruction final : public Instruction {
  public:
   explicit PhaseBarrierInstruction(Decoder& decoder) {
@@ -89,10 +93,10 @@ class PhaseBarrierInstruction final : public Instruction {
   }
 
  private:
-  // An arrival's state is the number of its phase, so a parity is tested in the same way.
-  void test(Warp& warp, unsigned lane, std::uint64_t phase) const {
+  void test(Warp& warp, unsigned lane, std::uint32_t phase) const {
     const PhaseBarrier& barrier = barrier_.find(warp, lane);
-    const bool over = by_parity_ ? (barrier.phase ^ phase) % 2 != 0 : barrier.phase != phase;
+    const std::uint32_t difference = barrier.phase ^ phase;
+    const bool over = (by_parity_ ? difference % 2 : difference) != 0;
     assign_lanes(warp.frame().predicate(result_), over ? all_lanes : 0, lane_bit(lane));
     if (over && orders_) warp.order.knowledge.acquire(barrier.completed);
     if (!over) warp.note_poll(barrier.phase);
@@ -104,7 +108,9 @@ class PhaseBarrierInstruction final : public Instruction {
     if (action_ == "complete_tx") barrier.pending_bytes -= operand;
     if (arrives_) {
       const std::int64_t count = expects_bytes_ ? 1 : operand;
-      warp.frame().set(result_, lane, barrier.phase);
+      warp.frame().set(
+          result_, lane,
+          barrier.pending << pending_shift | static_cast<std::uint32_t>(barrier.phase));
       barrier.arrived.join(past);
       barrier.pending -= count;
       if (action_ == "arrive_drop") barrier.expected -= count;
@@ -121,6 +127,25 @@ class PhaseBarrierInstruction final : public Instruction {
   Slot result_;
   BarrierOperand barrier_;
   Slot operand_;
+};
+
+class PendingCount final : public Instruction {
+ public:
+  explicit PendingCount(Decoder& decoder)
+      : result_(decoder.next_result(b32_type)), state_(decoder.next_source(b64_type)) {
+    decoder.modifiers().require_any({"b64"});
+  }
+
+  void execute(Warp& warp, LaneMask lanes) const override {
+    Frame& frame = warp.frame();
+    for (const unsigned lane : EachLane(lanes))
+      frame.set(result_, lane, frame.value(state_, lane) >> pending_shift);
+    warp.define(frame, result_, lanes, frame.unset(state_));
+  }
+
+ private:
+  Slot result_;
+  Slot state_;
 };
 
 // The source is read at once, but the target is unset until the copy has been waited for.
@@ -304,6 +329,7 @@ class BulkCopy final : public Instruction {
 }  // namespace
 
 Made make_phase_barrier(Decoder& decoder) {
+  if (decoder.modifiers().take("pending_count")) return std::make_unique<PendingCount>(decoder);
   return std::make_unique<PhaseBarrierInstruction>(decoder);
 }
 

@@ -132,8 +132,11 @@ class Call final : public Instruction {
     std::vector<Passed> list;
     if (!decoder.peek() || decoder.peek()->kind != syntax::Operand::Kind::list) return list;
     for (const syntax::Operand& item : decoder.next().items) {
-      list.push_back(item.name.empty() ? Passed{decoder.constant(item.bits, 64), 0, 8}
-                                       : decoder.names().passed(item.name));
+      if (item.name.empty()) {
+        list.push_back({decoder.constant(item.bits, 64), 0, 8});
+      } else {
+        decoder.names().add_passed(item.name, list);
+      }
     }
     return list;
   }

@@ -175,16 +175,11 @@ std::optional<Space> find_space(std::string_view word) { return find_named(space
 
 std::uint64_t literal_bits(const Operand& literal, Type type) {
   if (literal.kind == Operand::Kind::integer && type.kind != 'f') return literal.bits;
-  if (type.bits == (literal.kind == Operand::Kind::f32 ? 32 : 64) &&
-      literal.kind != Operand::Kind::integer) {
-    return literal.bits;
-  }
-  auto value = std::bit_cast<double>(literal.bits);
-  if (literal.kind == Operand::Kind::integer) {
-    value = static_cast<double>(static_cast<std::int64_t>(literal.bits));
-  } else if (literal.kind == Operand::Kind::f32) {
-    value = std::bit_cast<float>(static_cast<std::uint32_t>(literal.bits));
-  }
+  // ptxas does not widen a 0f literal: it takes its bits.
+  if (literal.kind == Operand::Kind::f32 && type.bits >= 32) return literal.bits;
+  const double value = literal.kind == Operand::Kind::integer
+                           ? static_cast<double>(static_cast<std::int64_t>(literal.bits))
+                           : std::bit_cast<double>(literal.bits);
   if (type.bits == 64) return std::bit_cast<std::uint64_t>(value);
   if (type.bits != 32) throw PtxError("a floating-point literal needs an operand of 32 or 64 bits");
   return std::bit_cast<std::uint32_t>(static_cast<float>(value));

@@ -28,13 +28,18 @@ struct Proof {
   // Proofs with one key have the same inputs. Without a key, more warps would show nothing new.
   std::string input_key;
   std::function<void(Random&, int warp, std::span<Bits> inputs)> make_inputs;
+  // Empty if only the whole interpreter can run the kernel.
   std::function<void(std::span<const Bits> inputs, std::span<Bits> outputs)> run_warp;
   bool slow = false;  // covers all 2^32 inputs
 };
 
 void add_instruction_proofs(std::vector<Proof>& proofs);
 void add_matrix_proofs(std::vector<Proof>& proofs);
+void add_kernel_proofs(std::vector<Proof>& proofs);
 std::vector<Proof> all_proofs();
+
+// The kernels are named proof0, proof1 and so on.
+std::string module_text(std::span<const Proof> proofs);
 
 // Keeps what it makes, since most instructions share their inputs.
 class InputMaker {
@@ -46,6 +51,8 @@ class InputMaker {
 };
 
 std::vector<Bits> run_on_cpu(const Proof& proof, std::span<const Bits> inputs);
+// Throws if the interpreter reports an error.
+std::vector<Bits> run_interpreted(const Proof& proof, std::span<const Bits> inputs);
 std::string digest_of(std::span<const Bits> outputs);
 
 // Lines of a digest, a space and an id.

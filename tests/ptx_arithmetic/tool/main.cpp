@@ -18,22 +18,6 @@ constexpr const char* usage =
     "       ptx_bits record KERNELS.cubin FOLDER TIMES  on a GPU; also tries TIMES as many inputs\n"
     "       ptx_bits check FOLDER [PREFIX]              on the CPU, all 2^32 inputs included\n";
 
-void print_kernels(const std::vector<Proof>& proofs) {
-  fmt::print(".version 8.7\n.target sm_90\n.address_size 64\n.shared .align 32 .b8 tile[5120];\n");
-  for (std::size_t i = 0; i < proofs.size(); ++i) {
-    fmt::print(
-        "// {}\n.visible .entry proof{}(.param .u64 in, .param .u64 out) {{\n"
-        ".reg .pred %b1_<32>; .reg .b8 %b8_<32>; .reg .b16 %b16_<32>; .reg .b32 %b32_<32>, %lane, "
-        "%thread;\n"
-        ".reg .b64 %b64_<32>, %in, %out; ld.param.u64 %in, [in]; ld.param.u64 %out, [out];\n"
-        "mov.u32 %lane, %tid.x; mov.u32 %thread, %ctaid.x; mad.lo.u32 %thread, %thread, 32, "
-        "%lane;\n"
-        "mad.wide.u32 %in, %thread, {}, %in; mad.wide.u32 %out, %thread, {}, %out;\n{}ret;\n}}\n",
-        proofs[i].id, i, 8 * proofs[i].inputs_per_thread, 8 * proofs[i].outputs_per_thread,
-        proofs[i].body);
-  }
-}
-
 void require(cudaError_t error) {
   if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
 }
@@ -127,7 +111,7 @@ int run(const std::vector<std::string>& words) {
   const std::vector<Proof> proofs = all_proofs();
   int failures = 0;
   if (words.size() == 1 && words[0] == "kernels") {
-    print_kernels(proofs);
+    fmt::print("{}", module_text(proofs));
   } else if (words.size() == 4 && words[0] == "record") {
     failures = record(proofs, words[1], words[2], std::stoi(words[3]));
   } else if ((words.size() == 2 || words.size() == 3) && words[0] == "check") {
