@@ -14,9 +14,25 @@ inline Reason reason_for(cudaError_t status) {
     case cudaErrorMemoryAllocation: return Reason::memory;
     case cudaErrorInvalidValue:
     case cudaErrorInvalidConfiguration:
-    case cudaErrorLaunchOutOfResources:
-    case cudaErrorNoKernelImageForDevice: return Reason::launch;
+    case cudaErrorLaunchOutOfResources: return Reason::launch;
     default: return Reason::fault;
+  }
+}
+
+// For the errors that say nothing about the case: how to mend the installation.
+inline const char* remedy_for(cudaError_t status) {
+  switch (status) {
+    case cudaErrorInsufficientDriver:
+    case cudaErrorCallRequiresNewerDriver:
+    case cudaErrorUnsupportedPtxVersion:
+      return "the driver is older than the CUDA toolkit that built this code; update the driver, "
+             "or build with an older toolkit";
+    case cudaErrorNoKernelImageForDevice:
+      return "the code was not built for this GPU's architecture";
+    case cudaErrorSystemDriverMismatch:
+    case cudaErrorCompatNotSupportedOnDevice:
+      return "the driver's library and its kernel module are of different versions";
+    default: return nullptr;
   }
 }
 
@@ -24,8 +40,10 @@ inline Reason reason_for(cudaError_t status) {
 inline void check_cuda(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next case would inherit this error
-  throw CaseFailure(reason_for(status), std::string(cudaGetErrorString(status)) + " (" +
-                                            cudaGetErrorName(status) + ") while " + doing);
+  const std::string problem = std::string(cudaGetErrorString(status)) + " (" +
+                              cudaGetErrorName(status) + ") while " + doing;
+  if (const char* const remedy = remedy_for(status)) throw MachineFailure(problem + ": " + remedy);
+  throw CaseFailure(reason_for(status), problem);
 }
 
 }  // namespace gridrun

@@ -33,6 +33,28 @@ __global__ void find_difference_kernel(const unsigned char* left, const unsigned
   }
 }
 
+__global__ void find_unlike_kernel(const unsigned char* start, std::uint64_t bytes,
+                                   unsigned char value, unsigned long long* first) {
+  const std::uint64_t threads = std::uint64_t{gridDim.x} * blockDim.x;
+  for (std::uint64_t at = blockIdx.x * blockDim.x + threadIdx.x; at < bytes; at += threads) {
+    if (start[at] != value) atomicMin(first, reinterpret_cast<unsigned long long>(start + at));
+  }
+}
+
+// NaN shows in a sum, even times zero, but min and max pass over it. So huge values of both signs
+// lie between. The same words are NaN or huge in every float type, and extreme as integers.
+__global__ void fill_shared_kernel(bool zeros, unsigned words) {
+  extern __shared__ volatile unsigned shared_words[];
+  for (unsigned i = threadIdx.x; i < words; i += blockDim.x) {
+    const unsigned poison = i % 2 == 0 ? 0x7fffffffU : i % 4 == 1 ? 0x7f7f7f7fU : 0xff7fff7fU;
+    shared_words[i] = zeros ? 0 : poison;
+  }
+  // Staying a moment makes each block take a multiprocessor of its own.
+  const unsigned long long until = nanoseconds() + 2000;
+  while (nanoseconds() < until) {
+  }
+}
+
 }  // namespace
 
 void launch_gate(Queue queue, const volatile unsigned* open) {
@@ -45,6 +67,17 @@ void launch_find_difference(Queue queue, const void* left, const void* right, st
   const LaunchShape shape{{std::max<std::uint64_t>(1, ceil_div(bytes, threads * 16))}, {threads}};
   launch(queue, find_difference_kernel, shape, static_cast<const unsigned char*>(left),
          static_cast<const unsigned char*>(right), bytes, first);
+}
+
+void launch_find_unlike(Queue queue, const void* start, std::uint64_t bytes, unsigned char value,
+                        unsigned long long* first) {
+  launch(queue, find_unlike_kernel, {{256}, {1024}}, static_cast<const unsigned char*>(start),
+         bytes, value, first);
+}
+
+void launch_fill_shared(Queue queue, bool zeros, unsigned multiprocessors, std::uint64_t bytes) {
+  launch(queue, fill_shared_kernel, {{multiprocessors}, {1024}, bytes}, zeros,
+         static_cast<unsigned>(bytes / sizeof(unsigned)));
 }
 
 }  // namespace gridrun

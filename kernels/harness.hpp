@@ -1,4 +1,4 @@
-// Kernels that serve timing and soaking, not an operation.
+// Kernels that serve timing and checking, not an operation.
 #pragma once
 
 #include <cstdint>
@@ -14,5 +14,13 @@ void launch_gate(Queue queue, const volatile unsigned* open);
 // Lowers `*first` to the offset of the first byte in which two 256-byte-aligned arrays differ.
 void launch_find_difference(Queue queue, const void* left, const void* right, std::uint64_t bytes,
                             unsigned long long* first);
+
+// Lowers `*first` to the address of the first byte of a stretch that is not `value`.
+void launch_find_unlike(Queue queue, const void* start, std::uint64_t bytes, unsigned char value,
+                        unsigned long long* first);
+
+// Fills the shared memory of every multiprocessor, with zeros or else with poison. A kernel that
+// follows finds it there, where it has written nothing itself.
+void launch_fill_shared(Queue queue, bool zeros, unsigned multiprocessors, std::uint64_t bytes);
 
 }  // namespace gridrun

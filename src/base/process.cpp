@@ -11,10 +11,13 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
+#include "base/blocking_call.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/stop_signal.hpp"
+#include "base/stopwatch.hpp"
 #include "base/text.hpp"
 
 namespace gridrun {
@@ -30,10 +33,7 @@ std::vector<char*> c_strings(std::vector<std::string>& texts) {
   return pointers;
 }
 
-int wait_for(int pid) {
-  int status = 0;
-  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
-  }
+int exit_status_of(int status) {
   return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
 }
 
@@ -82,27 +82,41 @@ Process::Process(const Command& command) {
 
 Process::~Process() {
   kill();
-  wait();
+  wait(5);
 }
 
 void Process::kill() const {
   if (!status_) killpg(pid_, SIGKILL);
 }
 
-int Process::wait() {
-  if (!status_) status_ = wait_for(pid_);
-  return *status_;
+std::optional<int> Process::wait(double seconds) {
+  for (AwakeStopwatch waited; !status_;) {
+    int status = 0;
+    if (waitpid(pid_, &status, WNOHANG) != 0) return status_ = exit_status_of(status);
+    const double so_far = waited.seconds();
+    if (so_far >= seconds) break;
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(std::clamp(so_far / 100, 2e-4, 0.05)));
+  }
+  return status_;
 }
 
-Captured capture(Command command) {
+Captured capture(Command command, std::optional<double> seconds) {
   const Descriptor output(memfd_create("output", MFD_CLOEXEC));
   const Descriptor errors(memfd_create("errors", MFD_CLOEXEC));
   if (output.get() < 0 || errors.get() < 0) {
     throw MachineFailure(errno_message("cannot start", command.arguments.at(0)));
   }
   command.descriptors = {{output.get(), STDOUT_FILENO}, {errors.get(), STDERR_FILENO}};
-  const int status = Process(command).wait();
-  return {status, content_of(output), content_of(errors)};
+  const double limit = seconds.value_or(20 * step_timeout_seconds());
+  const std::optional<int> status = Process(command).wait(limit);
+  if (!status) {
+    const bool is_wrapped = command.arguments.size() > 3 && command.arguments[1] == "with-parent";
+    throw MachineFailure(
+        fmt::format("'{}' did not end within {:g} s; GRIDRUN_STEP_TIMEOUT allows it longer",
+                    command.arguments[is_wrapped ? 3 : 0], limit));
+  }
+  return {*status, content_of(output), content_of(errors)};
 }
 
 std::string format_exit_status(int status) {
@@ -158,7 +172,10 @@ void run_until_parent_dies(std::vector<std::string> arguments) {
   errno = posix_spawnp(&child, arguments.at(0).c_str(), nullptr, nullptr,
                        c_strings(arguments).data(), environ);
   if (errno != 0) throw MachineFailure(errno_message("cannot start", arguments[0]));
-  const int status = wait_for(child);
+  int ending = 0;
+  while (waitpid(child, &ending, 0) < 0 && errno == EINTR) {
+  }
+  const int status = exit_status_of(ending);
   _exit(status < 0 ? 128 - status : status);
 }
 

@@ -31,8 +31,9 @@ class Process {
 
   [[nodiscard]] int pid() const { return pid_; }
   void kill() const;
-  // The exit code, or minus the signal that ended it.
-  int wait();
+  // The exit code, or minus the signal that ended it. Nothing if it is still there after `seconds`,
+  // as one that is stuck in a driver may be even after a kill.
+  std::optional<int> wait(double seconds);
 
  private:
   int pid_ = -1;
@@ -45,8 +46,9 @@ struct Captured {
   std::string errors;
 };
 
-// Runs `command` to its end.
-Captured capture(Command command);
+// Runs `command` to its end. Throws MachineFailure if that takes more than `seconds`, by default
+// twenty times the limit on a blocking call.
+Captured capture(Command command, std::optional<double> seconds = std::nullopt);
 
 // "exit code 3", "signal 9 (Killed)"
 std::string format_exit_status(int status);

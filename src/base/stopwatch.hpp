@@ -1,6 +1,7 @@
 // Measures elapsed time.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 
 namespace gridrun {
@@ -20,6 +21,17 @@ class Stopwatch {
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// Leaves out the time for which the process was suspended, as Slurm does to a preempted job. It
+// must be read several times a second, since it takes a long silence for that.
+class AwakeStopwatch {
+ public:
+  double seconds() { return total_ += std::min(since_reading_.lap(), 0.25); }
+
+ private:
+  Stopwatch since_reading_;
+  double total_ = 0;
 };
 
 }  // namespace gridrun

@@ -21,6 +21,8 @@ struct OutputCheck {
   SharedReference reference;           // null if only a digest checks it, or nothing
   std::optional<Tolerance> tolerance;  // replaces the reference's own rule
   std::string pinned_digest;
+  // `relative_to: change` with no figure: the default tolerance, of what the output changed by.
+  bool defaults_to_change = false;
 };
 
 struct Timing {
@@ -28,7 +30,11 @@ struct Timing {
   bool cold_cache = true;
 };
 
+// Checks only ever get stricter, and each step is a number of rules. 1 is those of 0.1.0.
+constexpr int newest_rules = 2;
+
 struct CaseOptions {
+  int rules = newest_rules;
   VerifyMode verify = VerifyMode::full;
   Keep keep = Keep::all;
   std::uint64_t print = 0;
@@ -44,7 +50,8 @@ struct Case {
   Program program;
   std::vector<OutputCheck> checks;  // one for each output
   CaseOptions options;
-  std::vector<std::string> notes;  // on its input files, for the log
+  std::vector<std::string> warnings;  // that the job alone gives cause for
+  std::vector<std::string> notes;     // on its input files, for the log
 
   // Each once, though it may check several outputs.
   [[nodiscard]] std::vector<const Reference*> references() const;

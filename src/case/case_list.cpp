@@ -14,7 +14,8 @@ std::string pattern_for(std::string_view id) {
   std::string pattern;
   for (const char c : id) {
     if (c == '*' || c == '?' || c == '\\') pattern += '\\';
-    pattern += c;
+    // A control character would be spelled out on its way to the terminal, and then match nothing.
+    pattern += static_cast<unsigned char>(c) < 0x20 || c == 0x7f ? '?' : c;
   }
   return pattern;
 }

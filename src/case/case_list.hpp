@@ -28,7 +28,7 @@ class CaseList {
   [[nodiscard]] std::string digest() const;
 };
 
-// The pattern for --only that selects the case with this id, and no other.
+// The pattern for --only that selects the case with this id.
 std::string pattern_for(std::string_view id);
 
 }  // namespace gridrun

@@ -34,6 +34,7 @@ struct DeviceInfo {
   int multiprocessors = 0;
   std::uint64_t memory_bytes = 0;
   std::uint64_t l2_bytes = 0;
+  double memory_gb_per_s = 0;  // its peak, by its clock and width
   std::uint64_t max_shared_bytes = 0;
   std::uint64_t max_block_threads = 0;
   Dim3 max_block;
@@ -66,9 +67,9 @@ class Memory {
  public:
   virtual ~Memory() = default;
 
-  // Replaces all earlier blocks. The new ones start on 256-byte boundaries. `exact` makes each an
-  // allocation of just its size, for a sanitizer to watch.
-  virtual std::vector<std::byte*> allocate(std::span<const std::uint64_t> sizes, bool exact) = 0;
+  // Replaces all earlier blocks. The new ones start on 256-byte boundaries, and may be longer than
+  // was asked. `exact` makes each an allocation of just its size, for a sanitizer to watch.
+  virtual std::vector<Bytes> allocate(std::span<const std::uint64_t> sizes, bool exact) = 0;
   // The most that allocate() could give. Asking is slow, so it may stop at `enough`.
   virtual std::uint64_t free_bytes(std::uint64_t enough) = 0;
   // `thread` is below thread_count(). Launches follow what stream 0 has queued.
@@ -77,10 +78,16 @@ class Memory {
   virtual std::optional<std::uint64_t> first_difference(const std::byte* left,
                                                         const std::byte* right,
                                                         std::uint64_t bytes) = 0;
+  // The first byte of `stretches` that is not `value`, or null.
+  virtual const std::byte* first_unlike(std::span<const Bytes> stretches, std::byte value) = 0;
 };
+
+// What a GPU's shared memory holds when a kernel starts.
+enum class SharedMemory : std::uint8_t { as_left, poison, zeros };
 
 struct RunOptions {
   bool cold_cache = false;
+  SharedMemory shared = SharedMemory::as_left;
 };
 
 struct RunReport {
@@ -119,6 +126,9 @@ class Device {
   virtual std::unique_ptr<LoadedProgram> load(const Program& program,
                                               std::span<const Buffer> buffers) = 0;
   virtual std::optional<Telemetry> telemetry() = 0;
+  // Lets another process have it, as a GPU in exclusive mode requires. Afterwards only info() may
+  // be called: not even the destructor.
+  virtual void release() {}
 };
 
 }  // namespace gridrun

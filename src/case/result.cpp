@@ -20,6 +20,16 @@ Status CaseResult::status() const {
                                                                          : Status::unverified;
 }
 
+std::optional<Rule> CaseResult::rule() const {
+  if (evidence.empty() || evidence.front().reference.empty()) return std::nullopt;
+  return std::ranges::max_element(evidence, {}, &Evidence::rule)->rule;
+}
+
+std::optional<double> CaseResult::margin() const {
+  if (!rule()) return std::nullopt;
+  return std::ranges::max_element(evidence, {}, &Evidence::margin)->margin;
+}
+
 void CaseResult::set_case(const Case& spec) {
   summary = {spec.program.name, std::string(name_of(spec.dtype)), spec.seed, spec.program.portable};
   verify = {.mode = spec.options.verify};

@@ -36,6 +36,10 @@ struct Evidence {
   std::string output;
   std::string reference;  // empty in a record of 0.1.0, which kept none of the rest
   Rule rule = Rule::bits;
+  std::optional<Tolerance> tolerance;
+  double max_error = 0;
+  double margin = 0;  // the largest error over what was allowed: above 1 fails
+  double blind = 0;   // the share of nonzero wanted values for which 0 would also pass
 };
 
 // Where an output is wrong.
@@ -62,6 +66,7 @@ struct ArrayRecord {
   std::string file_digest;  // of a text file's bytes
   std::vector<std::string> first_elements;
   std::optional<WrongElements> wrong;
+  std::string wanted_file;  // beside a wrong output
 
   static ArrayRecord of(const Buffer& buffer) {
     return {buffer.name, std::string(name_of(buffer.dtype)), buffer.shape};
@@ -81,6 +86,7 @@ struct Verification {
   std::uint64_t checked = 0;
   std::uint64_t mismatches = 0;
   std::uint64_t exact_tests = 0;
+  std::uint64_t launches = 0;  // that were compared
 };
 
 struct CaseResult {
@@ -103,10 +109,14 @@ struct CaseResult {
   std::vector<Evidence> evidence;
   std::optional<Failure> failure;  // the weightiest
   std::vector<Finding> findings;
+  std::vector<std::string> warnings;  // these change no status
   Measurements measured;
 
   // Passed needs no failure, and evidence for every output.
   [[nodiscard]] Status status() const;
+  // The weakest rule and the largest margin of any output, if the record has them.
+  [[nodiscard]] std::optional<Rule> rule() const;
+  [[nodiscard]] std::optional<double> margin() const;
   [[nodiscard]] bool is_exact() const { return summary && summary->exact; }
   [[nodiscard]] std::string_view reason() const { return failure ? name_of(failure->reason) : ""; }
   [[nodiscard]] const std::string& message() const {

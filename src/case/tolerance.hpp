@@ -16,10 +16,13 @@ enum class Rule : std::uint8_t {
 };
 std::string_view name_of(Rule rule);
 
-// |got - want| <= atol + rtol * |want|
+// |got - want| <= atol + rtol * |want| + ulp units in want's last place
 struct Tolerance {
   double rtol = 0;
   double atol = 0;
+  double ulp = 0;
+  // For an in-place output: rtol is of what it changed by, and one more unit is allowed.
+  bool of_change = false;
 };
 
 // The error over the error allowed: 0 is equal, and up to 1 passes. NaN matches only NaN, and an

@@ -76,7 +76,8 @@ void check_operand_count(const Subcommand& subcommand, const std::vector<std::st
 
 ExitCode exit_code_of(RunVerdict verdict) {
   switch (verdict) {
-    case RunVerdict::passed: break;
+    case RunVerdict::passed:
+    case RunVerdict::unverified: break;
     case RunVerdict::slower: return exit_slower;
     case RunVerdict::failed: return exit_case_failed;
     case RunVerdict::incomplete: return exit_machine_failed;

@@ -25,6 +25,10 @@ int compare_runs(const Invocation& invocation) {
   } else {
     print(comparison.text());
   }
+  if (baseline.verdict() == RunVerdict::unverified) {
+    print_problem(
+        "the baseline verified nothing, so a result that agrees with it may be wrong too");
+  }
   // Passing in silence would be taken for "still fast".
   if (comparison.judged_no_speed() && exit_code == exit_ok) {
     print_problem("--slower had nothing to go by: " + comparison.speed_coverage());

@@ -1,5 +1,9 @@
 #include <fmt/format.h>
 
+#include <future>
+#include <thread>
+
+#include "base/blocking_call.hpp"
 #include "base/host.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
@@ -36,11 +40,30 @@ std::string gpu_text(const DeviceInfo& gpu) {
       format_dim3(gpu.max_grid));
 }
 
+struct Gpus {
+  bool has_driver = false;
+  std::vector<DeviceInfo> list;
+};
+
+// In a thread that can be left behind, since a sick driver may never answer.
+Gpus ask_driver() {
+  std::packaged_task<Gpus()> task(
+      [] { return has_nvidia_driver() ? Gpus{true, list_gpus()} : Gpus(); });
+  std::future<Gpus> answer = task.get_future();
+  const double seconds = step_timeout_seconds();
+  std::thread(std::move(task)).detach();
+  if (answer.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::ready) {
+    return answer.get();
+  }
+  print_problem(fmt::format("the NVIDIA driver did not answer for {:g} s", seconds));
+  std::_Exit(exit_machine_failed);  // an ordinary exit would wait for the driver's lock
+}
+
 int list_devices(const Invocation& invocation) {
-  const bool has_driver = has_nvidia_driver();
+  const auto [has_driver, list] = ask_driver();
   Json gpus = Json::array();
   std::string text;
-  for (const DeviceInfo& gpu : has_driver ? list_gpus() : std::vector<DeviceInfo>()) {
+  for (const DeviceInfo& gpu : list) {
     gpus.push_back(gpu_json(gpu));
     text += gpu_text(gpu);
   }

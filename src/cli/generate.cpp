@@ -40,7 +40,7 @@ int generate_inputs(const Invocation& invocation) {
     for (std::size_t i = 0; i < spec.buffers.size() && spec.buffers[i].is_input(); ++i) {
       const Buffer& input = spec.buffers[i];
       const ArrayRecord written =
-          write_input(input, *out / plan.folder_name(index) / generated_name(spec, i));
+          write_array(input, *out / plan.folder_name(index) / generated_name(spec, i));
       table.add({written.file, std::string(name_of(input.dtype)), format_shape(input.shape),
                  written.digest});
       files.push_back({{"case", plan.id(index)},

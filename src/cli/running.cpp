@@ -58,6 +58,9 @@ std::vector<Option> run_options() {
 
 Plan plan_from(const Invocation& invocation) {
   Plan plan(load_job_file(invocation.operands.at(0), invocation.values("set")));
+  for (const std::string& job : plan.jobs_without_cases()) {
+    print_problem(fmt::format("'where' keeps no case of the job '{}'", printable(job)));
+  }
   plan.select(invocation.values("only"));
   plan.inputs().check_pins();
   return plan;
@@ -99,6 +102,10 @@ AttemptOutcome run_attempt_with_progress(RunRecord& record, Plan& plan, AttemptO
   options.on_failure = [&](const CaseResult& result) {
     line.erase();
     print_problem(fmt::format("{} failed: {}", printable(result.name.id), result.reason()));
+  };
+  options.on_delay = [&](const std::string& text) {
+    line.erase();
+    print_problem(text);
   };
   const AttemptOutcome outcome = run_attempt(record, plan, std::move(options));
   line.erase();

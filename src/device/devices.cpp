@@ -2,11 +2,15 @@
 
 #include <dlfcn.h>
 
+#include "base/blocking_call.hpp"
 #include "base/error.hpp"
 
 namespace gridrun {
 
-bool has_nvidia_driver() { return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
+bool has_nvidia_driver() {
+  const BlockingCall call(BlockingStep::starting);
+  return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
+}
 
 bool chooses_gpu(const DeviceChoice& choice) {
   return choice.kind == DeviceChoice::Kind::automatic ? has_nvidia_driver()

@@ -9,12 +9,21 @@ ArraySink::ArraySink(const Buffer& buffer, const Path& file, std::uint64_t print
     : dtype_(buffer.dtype), printed_(printed), clock_(clock), record_(ArrayRecord::of(buffer)) {
   record_.file = file;
   if (file.empty()) return;
-  clock_.during(Stage::write, [&] {
+  try_writing([&] {
     make_folders(file.parent_path());
     writer_ = std::make_unique<ArrayWriter>(file, buffer.dtype, buffer.shape);
   });
   const std::optional<OutputFormat> format = output_format(file);
   if (format == OutputFormat::csv || format == OutputFormat::txt) text_hasher_.emplace();
+}
+
+void ArraySink::try_writing(const std::function<void()>& write) {
+  if (!write_error_.empty()) return;
+  try {
+    clock_.during(Stage::write, write);
+  } catch (const MachineFailure& failure) {
+    write_error_ = failure.what();
+  }
 }
 
 void ArraySink::take(std::uint64_t chunk, std::uint64_t first, ConstBytes elements) {
@@ -32,7 +41,7 @@ void ArraySink::take(std::uint64_t chunk, std::uint64_t first, ConstBytes elemen
       clock_.during(Stage::write, [&] { return writer_->encode(first, elements, text); });
   writing_.pass(chunk, [&] {
     if (text_hasher_) text_hasher_->add(encoded);
-    clock_.during(Stage::write, [&] { writer_->append(encoded); });
+    try_writing([&] { writer_->append(encoded); });
   });
 }
 
@@ -42,9 +51,14 @@ void ArraySink::abandon() {
 }
 
 ArrayRecord ArraySink::finish() {
-  if (writer_) clock_.during(Stage::write, [&] { writer_->commit(); });
+  if (writer_) try_writing([&] { writer_->commit(); });
   record_.digest = hasher_.digest();
-  if (text_hasher_) record_.file_digest = text_hasher_->digest();
+  if (!write_error_.empty()) {
+    writer_.reset();
+    record_.file.clear();
+  } else if (text_hasher_) {
+    record_.file_digest = text_hasher_->digest();
+  }
   return std::move(record_);
 }
 
@@ -62,7 +76,7 @@ void feed_sinks(std::span<const std::unique_ptr<ArraySink>> sinks, std::uint64_t
   });
 }
 
-ArrayRecord write_input(const Buffer& input, const Path& file) {
+ArrayRecord write_array(const Buffer& input, const Path& file) {
   constexpr std::uint64_t chunk_elements = 1 << 17;
   StageClock clock;
   const auto sink = std::make_unique<ArraySink>(input, file, 0, clock);
@@ -74,7 +88,9 @@ ArrayRecord write_input(const Buffer& input, const Path& file) {
                input.source->read(first, elements.bytes());
                sink->take(chunk, first, elements.bytes());
              });
-  return sink->finish();
+  ArrayRecord record = sink->finish();
+  if (!sink->write_error().empty()) throw MachineFailure(sink->write_error());
+  return record;
 }
 
 }  // namespace gridrun

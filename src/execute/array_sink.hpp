@@ -22,8 +22,14 @@ class ArraySink {
   void abandon();
   // Puts the file in place.
   ArrayRecord finish();
+  // Why the file could not be written, if it could not. The digest is made all the same, so that a
+  // full disk cannot lose a case's failure.
+  [[nodiscard]] const std::string& write_error() const { return write_error_; }
 
  private:
+  // Unless an earlier write has failed.
+  void try_writing(const std::function<void()>& write);
+
   Dtype dtype_;
   std::uint64_t printed_;
   StageClock& clock_;
@@ -33,13 +39,14 @@ class ArraySink {
   std::unique_ptr<ArrayWriter> writer_;
   std::optional<Hasher> text_hasher_;
   OrderedSection writing_;
+  std::string write_error_;
 };
 
 // A parallel_for whose tasks feed `sinks`, some of which may be null.
 void feed_sinks(std::span<const std::unique_ptr<ArraySink>> sinks, std::uint64_t tasks,
                 const std::function<void(std::uint64_t index, unsigned thread)>& task);
 
-// Writes an input to `file`, and nothing else.
-ArrayRecord write_input(const Buffer& input, const Path& file);
+// Writes a buffer's source to `file`, and nothing else. Throws MachineFailure.
+ArrayRecord write_array(const Buffer& input, const Path& file);
 
 }  // namespace gridrun

@@ -6,11 +6,14 @@
 
 #include "base/text.hpp"
 #include "case/geometry.hpp"
+#include "execute/array_sink.hpp"
 #include "execute/footprint.hpp"
+#include "execute/launch_check.hpp"
 #include "execute/result_parts.hpp"
 #include "execute/soak.hpp"
 #include "execute/timing.hpp"
 #include "execute/upload.hpp"
+#include "execute/warnings.hpp"
 
 namespace gridrun {
 namespace {
@@ -49,8 +52,11 @@ class CaseRun {
     } catch (const BadInput& problem) {
       result_.why_not_run = problem.what();
     }
+    if (loaded_) {
+      result_.findings = loaded_->findings;
+      if (verify_.mode != VerifyMode::off) verify_.launches = loaded_->launches_compared;
+    }
     result_.verify = verify_;
-    if (loaded_) result_.findings = loaded_->findings;
     result_.measured.stage_ms = stage_times(clock_, elapsed.seconds());
   }
 
@@ -81,17 +87,26 @@ class CaseRun {
     verify(data);
     std::optional<Failure>& failure = result_.failure;
     if (!failure) failure = exact_failure;
-    if (milliseconds) {
-      result_.measured.kernel_ms = summarise({*milliseconds});
-      if (!failure) repeat_launches(data);
+    if (milliseconds) result_.measured.kernel_ms = summarise({*milliseconds});
+    if (!failure && (spec_.options.timing || spec_.options.soak_seconds > 0)) {
+      if (milliseconds) {
+        repeat_launches(data);
+      } else if (loaded().shape) {
+        result_.warnings.emplace_back(
+            "timing and soak were passed over: this device has no real time");
+      }
     }
-    if (context_.sanitize) failure = context_.sanitize(failure);
-    if (failure && spec_.options.keep == Keep::failed && result_.outputs.front().file.empty()) {
+    if (failure && spec_.options.keep == Keep::failed && result_.outputs.front().file.empty() &&
+        !has_write_error_) {
       record_outputs(read_back_outputs(loaded(), context_.case_folder));
     }
+    if (failure) save_wanted_outputs(data);
     log_stage(Stage::write);
     if (const auto& timing = result_.measured.kernel_ms) {
       result_.measured.rates = rates_of(loaded(), timing->median);
+    }
+    if (auto warning = warning_on_speed(result_.measured, device_.info())) {
+      result_.warnings.push_back(*std::move(warning));
     }
   }
 
@@ -128,7 +143,7 @@ class CaseRun {
     const OutputCheck check{output, test.reference, Tolerance{}};
     const TestData data = prepare({&check, 1}, test.sources);
     upload(loaded(), data.inputs);
-    launch(loaded(), Poison::first);
+    launch_for_checking(loaded());
     std::optional<Failure> failure = check_launch(loaded(), data).failure;
     ++verify_.exact_tests;
     spdlog::info("{}: probe with {}: {}", id_, test.name, failure ? "failed" : "passed");
@@ -150,7 +165,7 @@ class CaseRun {
     const std::optional<LaunchShape>& shape = loaded().shape;
     if (shape) result_.launch = shape;
     spdlog::info("{}: launch {}", id_, shape ? format_launch(*shape) : "without a grid");
-    const std::optional<double> milliseconds = launch(loaded(), Poison::first);
+    const std::optional<double> milliseconds = launch_for_checking(loaded());
     if (milliseconds) spdlog::info("{}: kernel {}", id_, format_seconds(*milliseconds / 1e3));
     return milliseconds;
   }
@@ -159,10 +174,37 @@ class CaseRun {
     if (!array.file.empty()) array.file.erase(0, context_.run_folder.native().size() + 1);
   }
 
+  // A full disk stops the run and leaves a passing case to be run again. A failure may not come
+  // again, so it is recorded without its files.
+  void note_write_error(const std::string& error) {
+    if (error.empty()) return;
+    if (!result_.failure) throw MachineFailure(error);
+    if (!std::exchange(has_write_error_, true)) result_.warnings.push_back(error);
+  }
+
+  // Beside each wrong output that was kept, if its reference's values are still at hand.
+  void save_wanted_outputs(const TestData& data) {
+    for (std::size_t i = 0; i < spec_.checks.size(); ++i) {
+      ArrayRecord& output = result_.outputs[i];
+      Buffer wanted = spec_.buffers[spec_.checks[i].buffer];
+      wanted.source = wanted_values(data.criteria[spec_.checks[i].buffer]);
+      if (!output.wrong || output.file.empty() || !wanted.source) continue;
+      try {
+        const Path file = Path("wanted") / wanted.output_file;
+        ArrayRecord written = write_array(wanted, context_.case_folder / file);
+        make_relative(written);
+        output.wanted_file = written.file;
+      } catch (const MachineFailure& failure) {
+        note_write_error(failure.what());
+      }
+    }
+  }
+
   // What an earlier readback found wrong stays.
   void record_outputs(const Readback& seen) {
+    note_write_error(seen.write_error);
     for (std::size_t i = 0; i < spec_.checks.size(); ++i) {
-      const BufferReadback& output = seen[spec_.checks[i].buffer];
+      const BufferReadback& output = seen.buffers[spec_.checks[i].buffer];
       std::optional<WrongElements> wrong = result_.outputs[i].wrong;
       if (output.mismatches.wrong > 0) wrong = wrong_elements(output.mismatches);
       result_.outputs[i] = output.record;
@@ -179,35 +221,58 @@ class CaseRun {
     verify_.mode = mode_on(device_, spec_);
     verify_.checked = check.checked;
     verify_.mismatches = check.mismatches;
-    if (verify_.mode != VerifyMode::off) result_.evidence = evidence_of(spec_, data);
+    if (verify_.mode != VerifyMode::off) {
+      result_.evidence = evidence_of(spec_, data, check.readback);
+      std::ranges::copy(warnings_on_checks(spec_, data, check.readback),
+                        std::back_inserter(result_.warnings));
+      if (!check.failure) std::ranges::copy(spec_.warnings, std::back_inserter(result_.warnings));
+    }
     log_stage(Stage::download, ", " + format_bytes(loaded().bytes_downloaded));
     log_stage(Stage::verify,
               fmt::format(", {} checked, {} wrong", check.checked, check.mismatches));
   }
 
+  // `data` with every element covered. Rules 1 looked only at the sample.
+  const TestData& whole_of(const TestData& data) {
+    if (verify_.mode != VerifyMode::sample || spec_.options.rules < 2) return data;
+    if (!whole_data_) {
+      whole_data_ = {data.inputs, make_criteria(spec_, spec_.checks, data.inputs, VerifyMode::full,
+                                                device_, context_.worker)};
+    }
+    return *whole_data_;
+  }
+
   void repeat_launches(const TestData& data) {
     const CaseOptions& options = spec_.options;
-    if (!options.timing && options.soak_seconds == 0) return;
     Measurements& measured = result_.measured;
     TelemetryLog telemetry(device_);
-    // The soak needs the verified result still on the device.
-    if (options.soak_seconds > 0) {
-      SoakOutcome outcome = soak(loaded(), data, telemetry);
+    std::optional<RelaunchCheck> check;
+    if (is_relaunched(spec_)) {
+      check.emplace(loaded(), data, [&]() -> const TestData& { return whole_of(data); });
+    }
+    if (options.soak_seconds > 0 && check) {
+      SoakOutcome outcome = soak(loaded(), *check, telemetry);
       spdlog::info("{}: soak, {} launches", id_, outcome.summary.launches);
       measured.soak = std::move(outcome.summary);
       result_.failure = std::move(outcome.failure);
     }
     if (options.timing && !result_.failure) {
-      const TimingSummary timing = time_launches(loaded(), *options.timing, telemetry);
-      measured.kernel_ms = timing;
-      measured.cache = options.timing->cold_cache ? "cold" : "warm";
-      spdlog::info("{}: timing, median {} of {}", id_, format_seconds(timing.median / 1e3),
-                   counted(timing.samples, "sample"));
+      time(*options.timing, check && options.rules >= 2 ? &*check : nullptr, telemetry);
     }
     measured.telemetry = telemetry.summary();
-    if (std::optional<Failure> strays = check_guards(spec_, read_back_guards(loaded()))) {
+    if (std::optional<Failure> strays = check_guards(loaded(), read_back_guards(loaded()))) {
       result_.failure = std::move(strays);
     }
+  }
+
+  void time(const Timing& timing, RelaunchCheck* check, TelemetryLog& telemetry) {
+    const auto [failure, summary] = time_launches(loaded(), timing, check, telemetry);
+    result_.failure = failure;
+    if (failure) return;
+    result_.measured.kernel_ms = summary;
+    result_.measured.cache = timing.cold_cache ? "cold" : "warm";
+    spdlog::info("{}: timing, median {} of {}", id_, format_seconds(summary.median / 1e3),
+                 counted(summary.samples, "sample"));
   }
 
   const Case& spec_;
@@ -219,6 +284,8 @@ class CaseRun {
   StageClock clock_;
   std::unique_ptr<LoadedProgram> program_;
   std::optional<LoadedCase> loaded_;
+  std::optional<TestData> whole_data_;
+  bool has_write_error_ = false;
 };
 
 }  // namespace

@@ -1,8 +1,6 @@
 // Takes one case from its inputs to its result.
 #pragma once
 
-#include <functional>
-
 #include "base/file.hpp"
 #include "case/result.hpp"
 #include "execute/worker_state.hpp"
@@ -14,8 +12,6 @@ struct CaseContext {
   WorkerState& worker;
   Path run_folder;
   Path case_folder;  // below run_folder
-  // A further check, given the failure so far.
-  std::function<std::optional<Failure>(const std::optional<Failure>&)> sanitize;
 };
 
 // Fills in `result`, whose name and place the caller gives. Throws MachineFailure.

@@ -1,74 +1,131 @@
 #include "execute/device_buffers.hpp"
 
+#include <algorithm>
+
+#include "base/invariant.hpp"
 #include "execute/footprint.hpp"
-#include "verify/guard.hpp"
 
 namespace gridrun {
+namespace {
+
+// NaN in every float dtype.
+constexpr std::byte slack_byte{0xff};
+
+}  // namespace
 
 DeviceBuffers::DeviceBuffers(Device& device, const Case& spec, bool guarded)
     : buffers_(spec.buffers), guarded_(guarded) {
   require_device_memory(device, spec);
-  const std::uint64_t margin = guarded ? guard_bytes : 0;
-  std::vector<std::uint64_t> sizes;
   for (const Buffer& buffer : buffers_) {
-    sizes.insert(sizes.end(),
-                 {buffer.bytes() + (2 * margin), buffer.is_in_place() ? buffer.bytes() : 0,
-                  buffer.is_output && spec.options.soak_seconds > 0 ? buffer.bytes() : 0});
+    // Around an array that is written, NaN would hide a stray `y[i] += 1`.
+    const bool only_read = !buffer.is_output && spec.options.rules >= 2;
+    add({buffer.name, buffer.dtype, buffer.shape,
+         only_read ? GuardValues::nan : GuardValues::finite});
   }
-  sizes.push_back(workspace_bytes(device, spec.program));
-  const std::vector<std::byte*> blocks = device.memory().allocate(sizes, !guarded);
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    pointers_.buffers.push_back(blocks[3 * i] + margin);
-    originals_.push_back(blocks[(3 * i) + 1]);
-    copies_.push_back(blocks[(3 * i) + 2]);
+    const Buffer& buffer = buffers_[i];
+    const GuardedArray copy{"gridrun's copy of " + buffer.name, buffer.dtype, buffer.shape};
+    originals_.push_back(buffer.is_in_place() ? add(copy) : i);
+    copies_.push_back(buffer.is_output && is_relaunched(spec) ? add(copy) : i);
   }
-  pointers_.workspace = blocks.back();
+  if (const std::uint64_t bytes = workspace_bytes(device, spec.program); bytes > 0) {
+    workspace_ = add({"the workspace", Dtype::u8, {bytes}});
+  }
+  const std::uint64_t margin = guarded ? guard_bytes : 0;
+  std::vector<std::uint64_t> sizes(arrays_.size());
+  for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = arrays_[i].bytes() + (2 * margin);
+  const std::vector<Bytes> blocks = device.memory().allocate(sizes, !guarded);
+  for (std::size_t i = 0; i < arrays_.size(); ++i) {
+    arrays_[i].start = blocks[i].data() + margin;
+    arrays_[i].slack = blocks[i].subspan(sizes[i]);
+    if (i < buffers_.size()) pointers_.buffers.push_back(arrays_[i].start);
+  }
+  if (workspace_) pointers_.workspace = arrays_[*workspace_].start;
+}
+
+std::size_t DeviceBuffers::add(GuardedArray array) {
+  arrays_.push_back(std::move(array));
+  return arrays_.size() - 1;
 }
 
 std::byte* DeviceBuffers::original(std::size_t buffer) const {
-  return buffers_[buffer].is_in_place() ? originals_[buffer] : start(buffer);
+  return arrays_[originals_[buffer]].start;
 }
 
-std::byte* DeviceBuffers::guard_zone(std::size_t buffer, std::size_t side) const {
-  return side == 0 ? start(buffer) - guard_bytes : start(buffer) + buffers_[buffer].bytes();
+std::byte* DeviceBuffers::verified_copy(std::size_t buffer) const {
+  GRIDRUN_INVARIANT(copies_[buffer] != buffer);
+  return arrays_[copies_[buffer]].start;
 }
 
-void DeviceBuffers::set_guards(std::size_t buffer, CopyStream& stream) const {
+std::byte* DeviceBuffers::guard_zone(std::size_t array, std::size_t side) const {
+  const GuardedArray& it = arrays_[array];
+  return side == 0 ? it.start - guard_bytes : it.start + it.bytes();
+}
+
+void DeviceBuffers::set_guards(std::size_t array, CopyStream& stream) const {
   if (!guarded_) return;
+  const GuardedArray& it = arrays_[array];
   for (std::size_t side = 0; side < 2; ++side) {
     std::byte* const staged = &stream.staging()[side * guard_bytes];
-    copy_bytes(guard_pattern(buffers_[buffer].dtype, (2 * buffer) + side), staged);
-    stream.copy(guard_zone(buffer, side), staged, guard_bytes);
+    copy_bytes(guard_pattern(it.dtype, it.guards, (2 * array) + side), staged);
+    stream.copy(guard_zone(array, side), staged, guard_bytes);
   }
+  if (!it.slack.empty()) stream.fill(it.slack.data(), slack_byte, it.slack.size());
   stream.wait();
 }
 
-GuardChanges DeviceBuffers::check_guards(std::size_t buffer, CopyStream& stream) const {
+void DeviceBuffers::vary_guard(std::size_t array, std::size_t side, CopyStream& stream) const {
+  const GuardedArray& it = arrays_[array];
+  copy_bytes(guard_pattern(it.dtype, GuardValues::finite, (2 * array) + side + 1),
+             stream.staging().data());
+  stream.copy(guard_zone(array, side), stream.staging().data(), guard_bytes);
+  if (side == 1 && !it.slack.empty()) stream.fill(it.slack.data(), std::byte{0}, it.slack.size());
+  stream.wait();
+}
+
+GuardChanges DeviceBuffers::check_guards(std::size_t array, CopyStream& stream) const {
   GuardChanges changes;
   if (!guarded_) return changes;
-  const Dtype dtype = buffers_[buffer].dtype;
+  const GuardedArray& it = arrays_[array];
   for (std::size_t side = 0; side < 2; ++side) {
-    stream.copy(&stream.staging()[side * guard_bytes], guard_zone(buffer, side), guard_bytes);
+    stream.copy(&stream.staging()[side * guard_bytes], guard_zone(array, side), guard_bytes);
   }
   stream.wait();
   for (std::size_t side = 0; side < 2; ++side) {
-    Mismatches zone(dtype, {guard_bytes / size_of(dtype)});
+    Mismatches zone(it.dtype, {guard_bytes / size_of(it.dtype)});
     zone.compare(0, stream.staging().subspan(side * guard_bytes, guard_bytes),
-                 guard_pattern(dtype, (2 * buffer) + side));
+                 guard_pattern(it.dtype, it.guards, (2 * array) + side));
     if (zone.wrong > 0) changes[side] = std::move(zone);
   }
   return changes;
+}
+
+std::optional<FarWrite> DeviceBuffers::find_far_write(Memory& memory) const {
+  std::vector<Bytes> slacks(arrays_.size());
+  std::ranges::transform(arrays_, slacks.begin(), &GuardedArray::slack);
+  const std::byte* const changed = memory.first_unlike(slacks, slack_byte);
+  for (std::size_t i = 0; changed && i < arrays_.size(); ++i) {
+    const GuardedArray& it = arrays_[i];
+    if (changed >= it.slack.data() && changed < it.slack.data() + it.slack.size()) {
+      return FarWrite{i, (changed - it.start) / size_of(it.dtype)};
+    }
+  }
+  return std::nullopt;
 }
 
 void DeviceBuffers::reset_outputs(std::optional<Poison> poison, CopyStream& stream) const {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const Buffer& buffer = buffers_[i];
     if (buffer.is_in_place()) {
-      stream.copy(start(i), originals_[i], buffer.bytes());
+      stream.copy(start(i), original(i), buffer.bytes());
     } else if (buffer.is_output && poison) {
       stream.fill(start(i), poison_byte(buffer.dtype, *poison), buffer.bytes());
     }
   }
+}
+
+void DeviceBuffers::poison_workspace(CopyStream& stream) const {
+  if (workspace_) stream.fill(pointers_.workspace, slack_byte, arrays_[*workspace_].bytes());
 }
 
 }  // namespace gridrun

@@ -46,6 +46,10 @@ bool holds_inputs(const Case& spec) {
   return input_bytes(spec) <= (16 << 20) || !streams_inputs(spec);
 }
 
+bool is_relaunched(const Case& spec) {
+  return spec.options.soak_seconds > 0 || (spec.options.timing && spec.options.rules >= 2);
+}
+
 Footprint footprint_of(const Case& spec) {
   const CaseOptions& options = spec.options;
   Footprint needs;
@@ -53,9 +57,10 @@ Footprint footprint_of(const Case& spec) {
     total = saturating_add(total, bytes);
   };
   for (const Buffer& buffer : spec.buffers) {
-    add(needs.device_bytes, saturating_add(buffer.bytes(), 2 * guard_bytes));
-    if (buffer.is_in_place()) add(needs.device_bytes, buffer.bytes());
-    if (buffer.is_output && options.soak_seconds > 0) add(needs.device_bytes, buffer.bytes());
+    const unsigned copies =
+        1 + (buffer.is_in_place() ? 1 : 0) + (buffer.is_output && is_relaunched(spec) ? 1 : 0);
+    add(needs.device_bytes,
+        saturating_multiply(saturating_add(buffer.bytes(), 2 * guard_bytes), copies));
     add(needs.disk_bytes, file_bytes(buffer.input_file, buffer));
     if (options.keep == Keep::all) add(needs.disk_bytes, file_bytes(buffer.output_file, buffer));
   }

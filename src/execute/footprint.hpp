@@ -20,6 +20,9 @@ bool streams_inputs(const Case& spec);
 // Small inputs are made once and held, whether or not they could stream.
 bool holds_inputs(const Case& spec);
 
+// Whether it is launched many times, each compared with a copy of the verified outputs.
+bool is_relaunched(const Case& spec);
+
 std::uint64_t workspace_bytes(const Device& device, const Program& program);
 
 // These throw CaseFailure, saying what the case needs and what is free. The first asks a GPU only

@@ -4,22 +4,29 @@
 
 #include <algorithm>
 
+#include "execute/causes.hpp"
 #include "verify/diagnosis.hpp"
 
 namespace gridrun {
 namespace {
 
-BufferContext context_of(const Case& spec, std::size_t buffer) {
+BufferContext context_of(const LoadedCase& loaded, std::size_t array) {
+  const Case& spec = loaded.spec;
+  const GuardedArray& it = loaded.buffers.arrays()[array];
   // A built-in's plain kernel is right under any geometry, so only a user's launch is in doubt.
-  return {spec.buffers[buffer].name, spec.buffers[buffer].shape,
-          spec.program.user_kernel() ? spec.program.launch : std::nullopt};
+  BufferContext context{it.name, it.shape,
+                        spec.program.user_kernel() ? spec.program.launch : std::nullopt};
+  for (const Buffer& buffer : spec.buffers) {
+    if (buffer.is_input()) context.largest_input = std::max(context.largest_input, buffer.count());
+  }
+  return context;
 }
 
-// Joins what `explain(buffer)` has to say, if anything.
+// Joins what `explain(index)` has to say, if anything.
 template <class Explain>
-std::optional<Failure> failure_in_any(const Case& spec, Reason reason, const Explain& explain) {
+std::optional<Failure> failure_in_any(std::size_t count, Reason reason, const Explain& explain) {
   std::string message;
-  for (std::size_t i = 0; i < spec.buffers.size(); ++i) {
+  for (std::size_t i = 0; i < count; ++i) {
     if (const std::string text = explain(i); !text.empty()) {
       message += (message.empty() ? "" : "\n") + text;
     }
@@ -41,84 +48,77 @@ std::optional<Failure> check_findings(std::span<const Finding> findings) {
   return failure;
 }
 
-std::optional<Failure> check_inputs(const Case& spec, const Readback& seen) {
-  return failure_in_any(spec, Reason::input_modified, [&](std::size_t i) {
-    const bool changed = !spec.buffers[i].is_output && seen[i].mismatches.wrong > 0;
-    return changed ? explain_modified_input(context_of(spec, i), seen[i].mismatches) : "";
+std::optional<Failure> check_inputs(const LoadedCase& loaded, const Readback& seen) {
+  return failure_in_any(seen.buffers.size(), Reason::input_modified, [&](std::size_t i) {
+    const Mismatches& found = seen.buffers[i].mismatches;
+    const bool changed = !loaded.spec.buffers[i].is_output && found.wrong > 0;
+    return changed ? explain_modified_input(context_of(loaded, i), found) : "";
   });
 }
 
-std::optional<Failure> check_values(const Case& spec, const TestData& data, const Readback& seen) {
-  return failure_in_any(spec, Reason::mismatch, [&](std::size_t i) -> std::string {
-    if (!spec.buffers[i].is_output) return "";
-    if (seen[i].mismatches.wrong > 0) {
-      return explain_mismatch(context_of(spec, i), seen[i].mismatches, data.criteria[i]);
-    }
-    const std::string& pinned = data.criteria[i].pinned_digest;
-    if (pinned.empty() || pinned == seen[i].record.digest) return "";
-    return fmt::format("the digest of '{}' is {}, and the job expects {}.{}", spec.buffers[i].name,
-                       seen[i].record.digest, pinned,
-                       seen[i].mismatches.checked > 0
-                           ? "\nthe elements that were checked agree with the CPU: are the inputs "
-                             "those that it was pinned for?"
-                           : "");
-  });
-}
-
-// Launches over the second poison, if any output holds the first.
-std::optional<Failure> check_poison(LoadedCase& loaded, LaunchCheck& check) {
-  const Readback& seen = check.readback;
-  if (std::ranges::none_of(seen, [](const BufferReadback& it) { return it.poison.first > 0; })) {
-    return std::nullopt;
-  }
-  launch(loaded, Poison::second);
-  const Readback again = read_back_outputs(loaded);
-  return failure_in_any(loaded.spec, Reason::unwritten, [&](std::size_t i) {
-    const std::uint64_t unwritten = count_unwritten(seen[i].poison, again[i].poison);
-    check.mismatches += unwritten - std::min(unwritten, seen[i].mismatches.wrong_poison);
-    return unwritten > 0
-               ? explain_unwritten(context_of(loaded.spec, i), seen[i].mismatches, unwritten)
+std::optional<Failure> check_unchanged(const LoadedCase& loaded, const TestData& data,
+                                       const Readback& seen) {
+  return failure_in_any(seen.buffers.size(), Reason::unwritten, [&](std::size_t i) {
+    const Mismatches& found = seen.buffers[i].mismatches;
+    // With other wrong elements beside them, those are the better lead.
+    return found.unchanged.is_unwritten() && found.wrong <= found.unchanged.left
+               ? explain_unchanged(context_of(loaded, i), found, data.criteria[i])
                : "";
   });
 }
 
-// Results that are not repeatable may move within their tolerance, as sums by atomics do.
-bool has_moved(const BufferReadback& before, const BufferReadback& after,
-               const Criterion& criterion, bool repeatable) {
-  if (before.record.digest == after.record.digest) return false;
-  if (repeatable || criterion.needs_equal_bits() ||
-      before.mismatches.wrong != after.mismatches.wrong) {
-    return true;
-  }
-  const Dtype dtype = before.mismatches.dtype;
-  const auto is_same = [&](const WrongElement& left, const WrongElement& right) {
-    const auto value = [&](const WrongElement& element) {
-      return element_at(dtype, std::as_bytes(std::span(&element.got_bits, 1)), 0);
-    };
-    const double rounding = 10 * info_of(dtype).rtol * std::abs(value(right).real());
-    return left.index == right.index && error_ratio(value(left), value(right), rounding) <= 1;
-  };
-  return !std::ranges::equal(before.mismatches.examples, after.mismatches.examples, is_same);
+std::optional<Failure> check_values(const LoadedCase& loaded, const TestData& data,
+                                    const Readback& seen) {
+  return failure_in_any(seen.buffers.size(), Reason::mismatch, [&](std::size_t i) -> std::string {
+    const auto& [found, poison, record] = seen.buffers[i];
+    if (!loaded.spec.buffers[i].is_output) return "";
+    if (found.wrong > 0) return explain_mismatch(context_of(loaded, i), found, data.criteria[i]);
+    const std::string& pinned = data.criteria[i].pinned_digest;
+    if (pinned.empty() || pinned == record.digest) return "";
+    return fmt::format(
+        "the digest of '{}' is {}, and the job expects {}.{}", record.name, record.digest, pinned,
+        found.checked > 0 ? "\nthe elements that were checked agree with the CPU: are the inputs "
+                            "those that it was pinned for?"
+                          : "");
+  });
 }
 
-void check_repeatability(LoadedCase& loaded, const TestData& data, const Readback& seen,
-                         Failure& failure) {
-  // A race may give the same result twice, so a quick case gets several tries.
-  const Stopwatch elapsed;
-  for (int repeat = 0; repeat == 0 || (repeat < 8 && elapsed.seconds() < 0.5); ++repeat) {
-    launch(loaded, Poison::first);
-    const Readback again = read_back_and_compare(loaded, data);
-    for (std::size_t i = 0; i < seen.size(); ++i) {
-      if (!has_moved(seen[i], again[i], data.criteria[i], loaded.spec.program.portable)) continue;
-      failure.reason = Reason::unstable;
-      failure.message += fmt::format(
-          "\nlaunched again, '{}' came out differently ({} wrong): a race, or the hardware",
-          loaded.spec.buffers[i].name, again[i].mismatches.wrong);
-      return;
-    }
+// Launches over the second poison, if any output holds the first. That launch is compared too,
+// since later ones are compared with what it leaves.
+std::optional<Failure> check_poison(LoadedCase& loaded, const TestData& data, LaunchCheck& check) {
+  const std::vector<BufferReadback>& seen = check.readback.buffers;
+  if (std::ranges::none_of(seen, [](const BufferReadback& it) { return it.poison.first > 0; })) {
+    return std::nullopt;
   }
-  const bool elements_wrong =
-      std::ranges::any_of(seen, [](const BufferReadback& it) { return it.mismatches.wrong > 0; });
+  launch_for_checking(loaded, Poison::second);
+  const Readback again = read_back_and_compare(loaded, data);
+  std::optional<Failure> failure =
+      failure_in_any(seen.size(), Reason::unwritten, [&](std::size_t i) {
+        const std::uint64_t unwritten = count_unwritten(seen[i].poison, again.buffers[i].poison);
+        check.mismatches += unwritten - std::min(unwritten, seen[i].mismatches.wrong_poison);
+        return unwritten > 0
+                   ? explain_unwritten(context_of(loaded, i), seen[i].mismatches, unwritten)
+                   : "";
+      });
+  if (failure || check.failure || loaded.spec.options.rules < 2) return failure;
+  failure = check_values(loaded, data, again);
+  if (failure) failure = {Reason::unstable, "launched again, " + failure->message};
+  return failure;
+}
+
+// Adds what further launches tell of a failure in the values.
+void investigate(LoadedCase& loaded, const TestData& data, const Readback& seen, Failure& failure) {
+  constexpr double slowest_for_experiments = 2;
+  const bool is_mismatch = failure.reason == Reason::mismatch;
+  const Stopwatch elapsed;
+  if (is_mismatch && !check_repeatability(loaded, data, seen, failure)) return;
+  if (loaded.spec.program.user_kernel() && elapsed.seconds() < slowest_for_experiments &&
+      find_cause(loaded, data, seen, failure)) {
+    return;
+  }
+  if (!is_mismatch) return;
+  const bool elements_wrong = std::ranges::any_of(
+      seen.buffers, [](const BufferReadback& it) { return it.mismatches.wrong > 0; });
   failure.message +=
       fmt::format("\nlaunched again, the result repeats{}",
                   elements_wrong ? ": a bug in the kernel, or in what it is checked against" : "");
@@ -126,12 +126,16 @@ void check_repeatability(LoadedCase& loaded, const TestData& data, const Readbac
 
 }  // namespace
 
-std::optional<Failure> check_guards(const Case& spec, const Readback& seen) {
-  return failure_in_any(spec, Reason::out_of_bounds, [&](std::size_t i) {
-    const auto& [before, after] = seen[i].guards;
-    return (before ? explain_stray_writes(context_of(spec, i), *before, false) : "") +
-           (before && after ? "\n" : "") +
-           (after ? explain_stray_writes(context_of(spec, i), *after, true) : "");
+std::optional<Failure> check_guards(const LoadedCase& loaded, const StrayWrites& strays) {
+  return failure_in_any(strays.guards.size(), Reason::out_of_bounds, [&](std::size_t i) {
+    const auto& [before, after] = strays.guards[i];
+    const BufferContext array = context_of(loaded, i);
+    std::string text = before ? explain_stray_writes(array, *before, false) : "";
+    const char* const gap = before ? "\n" : "";
+    if (after) return text + gap + explain_stray_writes(array, *after, true);
+    if (!strays.far || strays.far->array != i) return text;
+    return fmt::format("{}{}a write far past the end of '{}' {}.\nat flat index {}", text, gap,
+                       array.name, format_shape(array.shape), strays.far->index);
   });
 }
 
@@ -141,27 +145,33 @@ LaunchCheck check_launch(LoadedCase& loaded, const TestData& data, Keep keep, co
                         read_back_and_compare(loaded, data, keep == Keep::all ? folder : Path())};
   Readback& seen = check.readback;
   for (const OutputCheck& output : spec.checks) {
-    const std::size_t i = output.buffer;
-    const Criterion& criterion = data.criteria[i];
+    const Criterion& criterion = data.criteria[output.buffer];
+    const Mismatches& found = seen.buffers[output.buffer].mismatches;
     const bool by_digest_alone = !criterion.has_values() && !criterion.pinned_digest.empty();
-    check.checked += by_digest_alone ? spec.buffers[i].count() : seen[i].mismatches.checked;
-    check.mismatches += seen[i].mismatches.wrong;
+    check.checked += by_digest_alone ? spec.buffers[output.buffer].count() : found.checked;
+    check.mismatches +=
+        std::max(found.wrong, found.unchanged.is_unwritten() ? found.unchanged.left : 0);
   }
   check.failure = check_findings(loaded.findings);
-  if (!check.failure) check.failure = check_guards(spec, seen);
-  if (!check.failure) check.failure = check_inputs(spec, seen);
-  const bool memory_is_sound = !check.failure;
-  if (memory_is_sound) check.failure = check_values(spec, data, seen);
+  if (!check.failure) check.failure = check_guards(loaded, seen.strays);
+  if (!check.failure) check.failure = check_inputs(loaded, seen);
+  if (!check.failure) check.failure = check_unchanged(loaded, data, seen);
+  const bool is_explained = check.failure.has_value();
+  if (!is_explained) check.failure = check_values(loaded, data, seen);
   // Before another launch replaces them.
   if (check.failure && keep == Keep::failed) {
     const Readback written = read_back_outputs(loaded, folder);
-    for (std::size_t i = 0; i < seen.size(); ++i) seen[i].record = written[i].record;
+    seen.write_error = written.write_error;
+    for (std::size_t i = 0; i < seen.buffers.size(); ++i) {
+      seen.buffers[i].record = written.buffers[i].record;
+    }
   }
-  if (!memory_is_sound) return check;
-  if (std::optional<Failure> unwritten = check_poison(loaded, check)) {
-    check.failure = std::move(unwritten);
-  } else if (check.failure) {
-    check_repeatability(loaded, data, seen, *check.failure);
+  if (is_explained) return check;
+  if (std::optional<Failure> failure = check_poison(loaded, data, check)) {
+    check.failure = std::move(failure);
+  }
+  if (check.failure && check.failure->reason != Reason::unstable) {
+    investigate(loaded, data, seen, *check.failure);
   }
   return check;
 }

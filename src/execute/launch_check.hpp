@@ -17,6 +17,6 @@ struct LaunchCheck {
 LaunchCheck check_launch(LoadedCase& loaded, const TestData& data, Keep keep = Keep::none,
                          const Path& folder = {});
 
-std::optional<Failure> check_guards(const Case& spec, const Readback& seen);
+std::optional<Failure> check_guards(const LoadedCase& loaded, const StrayWrites& strays);
 
 }  // namespace gridrun

@@ -19,6 +19,7 @@ struct LoadedCase {
   // These add up over the case's launches.
   std::uint64_t bytes_uploaded = 0;
   std::uint64_t bytes_downloaded = 0;
+  std::uint64_t launches_compared = 0;
   std::vector<Finding> findings;
 
   [[nodiscard]] CopyStream& stream(unsigned thread = 0) const {
@@ -30,5 +31,17 @@ struct LoadedCase {
 // if the device has a real time for it.
 std::optional<double> launch(LoadedCase& loaded, std::optional<Poison> poison,
                              const RunOptions& options = {});
+
+// The same for a launch that the CPU will check, so that all the memory that the program may read
+// before it writes is poisoned: the workspace and shared memory too.
+std::optional<double> launch_for_checking(LoadedCase& loaded, Poison poison = Poison::first,
+                                          SharedMemory shared = SharedMemory::poison);
+
+// Whether each launch must give the same bits.
+bool is_repeatable(const Case& spec);
+
+// One element of an array in the device's memory.
+std::uint64_t fetch_bits(const LoadedCase& loaded, const std::byte* array, Dtype dtype,
+                         std::uint64_t index);
 
 }  // namespace gridrun

@@ -14,10 +14,20 @@ Bytes thread_scratch(std::size_t which, std::size_t bytes) {
   return blocks[which].bytes().first(bytes);
 }
 
-Readback blank_readback(const Case& spec) {
-  Readback all;
+using BufferReadbacks = std::vector<BufferReadback>;
+
+BufferReadbacks blank_readbacks(const Case& spec) {
+  BufferReadbacks all;
   for (const Buffer& buffer : spec.buffers) all.push_back({{buffer.dtype, buffer.shape}});
   return all;
+}
+
+// Those of the arrays that `strays` does not cover yet.
+void add_remaining_guards(const LoadedCase& loaded, StrayWrites& strays) {
+  while (strays.guards.size() < loaded.buffers.arrays().size()) {
+    strays.guards.push_back(loaded.buffers.check_guards(strays.guards.size(), loaded.stream()));
+  }
+  strays.far = loaded.buffers.find_far_write(loaded.device.memory());
 }
 
 void compare_piece(const TestData& data, bool streams, const Piece& piece, ConstBytes found,
@@ -56,17 +66,18 @@ Readback read_back(LoadedCase& loaded, const TestData* data, const Path& folder)
         buffer, folder.empty() ? Path() : folder / buffer.output_file, spec.options.print, clock);
   }
   const bool streams = streams_inputs(spec);
-  Readback all = blank_readback(spec);
-  std::vector<Readback> by_thread(thread_count());
+  Readback all{blank_readbacks(spec), {std::vector<GuardChanges>(sinks.size())}};
+  std::vector<BufferReadbacks> by_thread(thread_count());
   for_each_piece(spec, sinks, [&](const Piece& piece) {
     const std::size_t i = piece.buffer;
     CopyStream& stream = loaded.stream(piece.thread);
     if (data && piece.chunk == 0) {
-      clock.during(Stage::verify, [&] { all[i].guards = loaded.buffers.check_guards(i, stream); });
+      clock.during(Stage::verify,
+                   [&] { all.strays.guards[i] = loaded.buffers.check_guards(i, stream); });
     }
     if (piece.bytes == 0 || !(data || sinks[i])) return;
-    Readback& own = by_thread[piece.thread];
-    if (own.empty()) own = blank_readback(spec);
+    BufferReadbacks& own = by_thread[piece.thread];
+    if (own.empty()) own = blank_readbacks(spec);
     const ConstBytes found = clock.during(Stage::download, [&] {
       return stream.fetch(loaded.buffers.start(i) + piece.offset, piece.bytes);
     });
@@ -76,13 +87,15 @@ Readback read_back(LoadedCase& loaded, const TestData* data, const Path& folder)
     });
     if (sinks[i]) sinks[i]->take(piece.chunk, piece.first, found);
   });
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    for (const Readback& part : by_thread) {
+  for (std::size_t i = 0; i < sinks.size(); ++i) {
+    for (const BufferReadbacks& part : by_thread) {
       if (part.empty()) continue;
-      all[i].mismatches.merge(part[i].mismatches);
-      all[i].poison.merge(part[i].poison);
+      all.buffers[i].mismatches.merge(part[i].mismatches);
+      all.buffers[i].poison.merge(part[i].poison);
     }
-    if (sinks[i]) all[i].record = sinks[i]->finish();
+    if (!sinks[i]) continue;
+    all.buffers[i].record = sinks[i]->finish();
+    if (all.write_error.empty()) all.write_error = sinks[i]->write_error();
   }
   return all;
 }
@@ -90,19 +103,20 @@ Readback read_back(LoadedCase& loaded, const TestData* data, const Path& folder)
 }  // namespace
 
 Readback read_back_and_compare(LoadedCase& loaded, const TestData& data, const Path& folder) {
-  return read_back(loaded, &data, folder);
+  Readback all = read_back(loaded, &data, folder);
+  loaded.clock.during(Stage::verify, [&] { add_remaining_guards(loaded, all.strays); });
+  ++loaded.launches_compared;
+  return all;
 }
 
 Readback read_back_outputs(LoadedCase& loaded, const Path& folder) {
   return read_back(loaded, nullptr, folder);
 }
 
-Readback read_back_guards(const LoadedCase& loaded) {
-  Readback all = blank_readback(loaded.spec);
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    all[i].guards = loaded.buffers.check_guards(i, loaded.stream());
-  }
-  return all;
+StrayWrites read_back_guards(const LoadedCase& loaded) {
+  StrayWrites strays;
+  add_remaining_guards(loaded, strays);
+  return strays;
 }
 
 }  // namespace gridrun

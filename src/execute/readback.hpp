@@ -12,15 +12,23 @@ struct BufferReadback {
   Mismatches mismatches;  // an output's against its criterion, an input's against its original
   PoisonCount poison;
   ArrayRecord record;  // an output's
-  GuardChanges guards;
 };
-// One for each buffer.
-using Readback = std::vector<BufferReadback>;
+
+struct StrayWrites {
+  std::vector<GuardChanges> guards;  // one for each of DeviceBuffers::arrays()
+  std::optional<FarWrite> far;
+};
+
+struct Readback {
+  std::vector<BufferReadback> buffers;
+  StrayWrites strays;
+  std::string write_error;  // of the first output whose file could not be written
+};
 
 // In each, outputs are hashed, and written to `folder` unless it is empty.
 Readback read_back_and_compare(LoadedCase& loaded, const TestData& data, const Path& folder = {});
 Readback read_back_outputs(LoadedCase& loaded, const Path& folder = {});
 
-Readback read_back_guards(const LoadedCase& loaded);
+StrayWrites read_back_guards(const LoadedCase& loaded);
 
 }  // namespace gridrun

@@ -11,15 +11,20 @@ std::optional<double> rate(double amount, double seconds, double unit) {
 
 }  // namespace
 
-std::vector<Evidence> evidence_of(const Case& spec, const TestData& data) {
+std::vector<Evidence> evidence_of(const Case& spec, const TestData& data, const Readback& seen) {
   std::vector<Evidence> evidence;
   for (const OutputCheck& check : spec.checks) {
     const Criterion& criterion = data.criteria[check.buffer];
     const std::string& output = spec.buffers[check.buffer].name;
-    if (!criterion.pinned_digest.empty()) {
-      evidence.push_back({output, "digest", Rule::bits});
-    } else if (criterion.has_values()) {
-      evidence.push_back({output, criterion.reference, criterion.expected.rule});
+    const auto& [found, poison, record] = seen.buffers[check.buffer];
+    if (criterion.has_values()) {
+      const double blind = static_cast<double>(found.blind) /
+                           static_cast<double>(std::max<std::uint64_t>(found.nonzero, 1));
+      evidence.push_back({output, criterion.reference, criterion.expected.rule, criterion.tolerance,
+                          found.max_error, found.margin, blind});
+    } else if (!criterion.pinned_digest.empty()) {
+      const double margin = record.digest == criterion.pinned_digest ? 0 : HUGE_VAL;
+      evidence.push_back({.output = output, .reference = "digest", .margin = margin});
     }
   }
   return evidence;

@@ -6,7 +6,7 @@
 namespace gridrun {
 
 // For each output that `data` holds to something.
-std::vector<Evidence> evidence_of(const Case& spec, const TestData& data);
+std::vector<Evidence> evidence_of(const Case& spec, const TestData& data, const Readback& seen);
 
 WrongElements wrong_elements(const Mismatches& mismatches);
 

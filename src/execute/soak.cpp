@@ -3,61 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "verify/diagnosis.hpp"
 
 namespace gridrun {
 namespace {
-
-struct Difference {
-  std::size_t buffer;
-  WrongElement element;
-};
-
-std::optional<Difference> difference_from_copies(const LoadedCase& loaded) {
-  for (const OutputCheck& check : loaded.spec.checks) {
-    const Buffer& output = loaded.spec.buffers[check.buffer];
-    const std::byte* const got = loaded.buffers.start(check.buffer);
-    const std::byte* const want = loaded.buffers.verified_copy(check.buffer);
-    const auto offset = loaded.device.memory().first_difference(got, want, output.bytes());
-    if (!offset) continue;
-    const std::size_t size = size_of(output.dtype);
-    const std::uint64_t index = *offset / size;
-    const auto fetch = [&](const std::byte* array) {
-      std::uint64_t bits = 0;
-      std::memcpy(&bits, loaded.stream().fetch(array + (index * size), size).data(), size);
-      return bits;
-    };
-    return Difference{check.buffer, {index, fetch(got), fetch(want)}};
-  }
-  return std::nullopt;
-}
-
-// A result that is not exact may differ within its tolerance, which takes the CPU to decide. If
-// it may not, this is the difference to report.
-std::optional<Difference> beyond_own_check(LoadedCase& loaded, const TestData& data,
-                                           const Difference& difference) {
-  const Criterion& criterion = data.criteria[difference.buffer];
-  if (loaded.spec.program.portable || criterion.needs_equal_bits() ||
-      !criterion.pinned_digest.empty()) {
-    return difference;
-  }
-  const Readback seen = read_back_and_compare(loaded, data);
-  for (std::size_t i = 0; i < seen.size(); ++i) {
-    if (seen[i].mismatches.wrong > 0) return Difference{i, seen[i].mismatches.examples.front()};
-  }
-  return std::nullopt;
-}
-
-std::string explain_difference(const Buffer& buffer, const WrongElement& element,
-                               std::uint64_t launch, double seconds) {
-  return fmt::format(
-      "launch {}, {} into the soak, differs from the verified result.\n"
-      "'{}' {} got {} ({:#x}), wanted {} ({:#x}); the bits that differ are {:#x}",
-      launch, format_seconds(seconds), buffer.name, format_index(buffer.shape, element.index),
-      format_bits(buffer.dtype, element.got_bits), element.got_bits,
-      format_bits(buffer.dtype, element.want_bits), element.want_bits,
-      element.got_bits ^ element.want_bits);
-}
 
 // The kernel's speed over time, in at most about sixty windows.
 class RateSeries {
@@ -93,12 +41,8 @@ class RateSeries {
 
 }  // namespace
 
-SoakOutcome soak(LoadedCase& loaded, const TestData& data, TelemetryLog& telemetry) {
+SoakOutcome soak(LoadedCase& loaded, RelaunchCheck& check, TelemetryLog& telemetry) {
   const Case& spec = loaded.spec;
-  for (const OutputCheck& check : spec.checks) {
-    loaded.stream().copy(loaded.buffers.verified_copy(check.buffer),
-                         loaded.buffers.start(check.buffer), spec.buffers[check.buffer].bytes());
-  }
   SoakOutcome outcome;
   SoakSummary& summary = outcome.summary;
   RateSeries series(spec.options.soak_seconds, telemetry);
@@ -106,23 +50,19 @@ SoakOutcome soak(LoadedCase& loaded, const TestData& data, TelemetryLog& telemet
   const Stopwatch elapsed;
   do {
     // Poison each time, or a launch that wrote nothing would pass on the last one's result.
-    const Poison poison = ++summary.launches % 2 == 0 ? Poison::first : Poison::second;
-    const double milliseconds = launch(loaded, poison).value_or(0);
+    const double milliseconds = launch(loaded, alternating_poison(++summary.launches)).value_or(0);
     busy_ms += milliseconds;
     series.add(milliseconds, elapsed.seconds());
-    std::optional<Difference> difference = difference_from_copies(loaded);
-    if (!difference) continue;
-    difference = beyond_own_check(loaded, data, *difference);
-    if (!difference) {
-      ++summary.within_tolerance;
-      continue;
-    }
-    const auto& [buffer, element] = *difference;
-    outcome.failure = {Reason::unstable, explain_difference(spec.buffers[buffer], element,
-                                                            summary.launches, elapsed.seconds())};
+    const std::optional<ChangedElement> changed = check.check(true);
+    if (!changed) continue;
+    outcome.failure =
+        check.failure(*changed, fmt::format("launch {}, {} into the soak,", summary.launches,
+                                            format_seconds(elapsed.seconds())));
+    const auto& [buffer, element] = *changed;
     summary.difference = {summary.launches, spec.buffers[buffer].name, element.index,
                           element.got_bits, element.want_bits};
   } while (!outcome.failure && elapsed.seconds() < spec.options.soak_seconds);
+  summary.within_tolerance = check.within_tolerance();
   summary.seconds = elapsed.seconds();
   summary.busy = busy_ms / 1e3 / summary.seconds;
   summary.series = series.finish(summary.seconds);

@@ -58,7 +58,7 @@ std::vector<Criterion> make_criteria(const Case& spec, std::span<const OutputChe
     if (!check.reference || mode == VerifyMode::off) continue;
     if (!answers.contains(check.reference)) answers[check.reference] = compute(check.reference);
     criteria[check.buffer] = make_criterion(check, answers[check.reference].at(check.buffer),
-                                            inputs.buffers[check.buffer], coverage);
+                                            inputs, coverage, spec.options.rules);
   }
   return criteria;
 }

@@ -1,5 +1,7 @@
 #include "execute/timing.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace gridrun {
@@ -28,7 +30,12 @@ TimingSummary summarise(std::vector<double> samples) {
   return {median, samples.front(), quantile(0.25), quantile(0.75), spread, samples.size()};
 }
 
-TimingSummary time_launches(LoadedCase& loaded, const Timing& timing, TelemetryLog& telemetry) {
+TimingOutcome time_launches(LoadedCase& loaded, const Timing& timing, RelaunchCheck* check,
+                            TelemetryLog& telemetry) {
+  const auto check_last = [&](const auto& name_of_launch) -> std::optional<Failure> {
+    const std::optional<ChangedElement> changed = check ? check->check(false) : std::nullopt;
+    return changed ? std::optional(check->failure(*changed, name_of_launch())) : std::nullopt;
+  };
   Stopwatch elapsed;
   do {
     launch(loaded, std::nullopt, {timing.cold_cache});
@@ -43,15 +50,26 @@ TimingSummary time_launches(LoadedCase& loaded, const Timing& timing, TelemetryL
     next_look = samples.size() + (samples.size() / 8) + 1;  // each look sorts them all
     return summarise(samples).spread < quiet_spread;
   };
+  const auto last_timed = [&] { return fmt::format("timed launch {}", samples.size()); };
+  const bool checks_each = check != nullptr && timing.cold_cache;
   elapsed.lap();
   for (Stopwatch since_reading; !enough();) {
-    samples.push_back(launch(loaded, std::nullopt, {timing.cold_cache}).value_or(0));
+    const auto poison =
+        checks_each ? std::optional(alternating_poison(samples.size())) : std::nullopt;
+    samples.push_back(launch(loaded, poison, {timing.cold_cache}).value_or(0));
+    if (auto failure = checks_each ? check_last(last_timed) : std::nullopt) return {failure};
     if (since_reading.seconds() < telemetry_seconds) continue;
     telemetry.read();
     since_reading.lap();
   }
   telemetry.read();
-  return summarise(std::move(samples));
+  if (check && !checks_each) {
+    if (auto failure = check_last(last_timed)) return {failure};
+    launch(loaded, Poison::first);
+    if (auto failure = check_last([] { return "the launch after the timed ones"; }))
+      return {failure};
+  }
+  return {std::nullopt, summarise(std::move(samples))};
 }
 
 }  // namespace gridrun

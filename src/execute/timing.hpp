@@ -3,14 +3,22 @@
 
 #include <vector>
 
-#include "execute/loaded_case.hpp"
+#include "execute/relaunch_check.hpp"
 #include "execute/telemetry_log.hpp"
 
 namespace gridrun {
 
 TimingSummary summarise(std::vector<double> samples);
 
-// Warms up first.
-TimingSummary time_launches(LoadedCase& loaded, const Timing& timing, TelemetryLog& telemetry);
+struct TimingOutcome {
+  std::optional<Failure> failure;
+  TimingSummary summary;  // only without a failure
+};
+
+// Warms up first. Launches are checked, outside the time that is measured, unless `check` is null.
+// With a cold cache each is. With a warm one, which a check would disturb, the last is, and then
+// one more over poison.
+TimingOutcome time_launches(LoadedCase& loaded, const Timing& timing, RelaunchCheck* check,
+                            TelemetryLog& telemetry);
 
 }  // namespace gridrun

@@ -31,9 +31,14 @@ std::vector<ArrayRecord> upload(LoadedCase& loaded, const Inputs& inputs, const 
     });
     sinks[i]->take(piece.chunk, piece.first, staged);
   });
+  for (std::size_t own = sinks.size(); own < loaded.buffers.arrays().size(); ++own) {
+    loaded.buffers.set_guards(own, loaded.stream());
+  }
   std::vector<ArrayRecord> records;
   for (const auto& sink : sinks) {
-    if (sink) records.push_back(sink->finish());
+    if (!sink) continue;
+    records.push_back(sink->finish());
+    if (!sink->write_error().empty()) throw MachineFailure(sink->write_error());
   }
   return records;
 }

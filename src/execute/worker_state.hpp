@@ -1,45 +1,42 @@
-// What lets a supervisor see that its worker is stuck, and on what.
+// What a worker is doing, in memory that its supervisor shares. It costs no system call to update,
+// and it can still be read after the worker has died.
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
+
+#include "base/blocking_call.hpp"
 
 namespace gridrun {
 
 enum class Activity : std::uint8_t { host_work, kernel, reference, sanitizer };
 
-// What a worker is doing, in memory that its supervisor shares. It costs no system call to update,
-// and it can still be read after the worker has died.
 struct WorkerState {
-  using Clock = std::chrono::steady_clock;
-
   std::atomic<std::int64_t> case_index = -1;
-  std::atomic<Activity> activity = Activity::host_work;
-  std::atomic<double> allowed_seconds = 0;
-  std::atomic<Clock::time_point> deadline = Clock::time_point::max();
+  std::atomic<int> gpus = 1;  // under `device: all`, once they are counted
+  BlockingCalls blocking_calls;
 
-  [[nodiscard]] bool is_overdue() const {
-    const Clock::time_point now = Clock::now();  // first, or a deadline just met would look missed
-    return now > deadline.load();
-  }
+  std::atomic<Activity> activity = Activity::host_work;
+  std::atomic<std::uint64_t> activity_number = 0;  // grows whenever the activity changes
+  std::atomic<double> allowed_seconds = 0;
+  std::atomic<double> grace_seconds = 0;
 };
 
-// While it lasts, the supervisor kills the worker once `seconds` have passed.
+// While it lasts, the supervisor kills the worker once `seconds` and the grace have passed.
 class ScopedDeadline {
  public:
-  ScopedDeadline(WorkerState& state, Activity activity, double seconds) : state_(state) {
-    state.activity = activity;
+  ScopedDeadline(WorkerState& state, Activity activity, double seconds, double grace_seconds = 0)
+      : state_(state) {
     state.allowed_seconds = seconds;
-    state.deadline =
-        WorkerState::Clock::now() + std::chrono::duration_cast<WorkerState::Clock::duration>(
-                                        std::chrono::duration<double>(seconds));
+    state.grace_seconds = grace_seconds;
+    ++state.activity_number;
+    state.activity = activity;
   }
   ScopedDeadline(const ScopedDeadline&) = delete;
   ScopedDeadline& operator=(const ScopedDeadline&) = delete;
   ~ScopedDeadline() {
-    state_.deadline = WorkerState::Clock::time_point::max();
     state_.activity = Activity::host_work;
+    ++state_.activity_number;
   }
 
  private:

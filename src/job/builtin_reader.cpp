@@ -34,7 +34,7 @@ Shape read_sizes(CaseReader& reader, const BuiltinOp& op, std::span<const InputE
 void add_builtin_output(CaseReader& reader, std::string_view name, Dtype dtype,
                         const Shape* shape) {
   Buffer buffer{std::string(name), dtype, shape ? *shape : Shape(), nullptr, true};
-  OutputCheck check{.buffer = reader.spec.buffers.size(), .tolerance = reader.tolerance};
+  OutputCheck check{.buffer = reader.spec.buffers.size(), .tolerance = reader.tolerance.figures};
   reader.diagnostics.attempt([&] {
     const Node* file = entry_of(reader, "outputs", name);
     if (file && file->is_map()) {

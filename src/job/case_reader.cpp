@@ -96,6 +96,11 @@ std::optional<Case> read_case(CaseReader& reader) {
                      "this job has no 'op' or 'kernel'; 'gridrun ops' lists the operations");
     }
     op ? read_builtin_case(reader, *op) : read_kernel_case(reader, *kernel);
+    const Node* const of_change = reader.tolerance.of_change;
+    if (of_change && reader.diagnostics.count() == 0 &&
+        std::ranges::none_of(reader.spec.buffers, &Buffer::is_in_place)) {
+      throw JobError(*of_change, "this needs an output that is an input too, and the job has none");
+    }
   });
   return sound ? std::optional(std::move(reader.spec)) : std::nullopt;
 }
@@ -106,19 +111,31 @@ Dtype read_dtype(const Node& node) {
                                    spelling_hint(node.text, dtype_spellings())));
 }
 
-std::optional<Tolerance> read_tolerance(Params& params, const Node& map) {
-  std::optional<Tolerance> tolerance;
-  for (const std::string_view key : {"rtol", "atol"}) {
+GivenTolerance read_tolerance(Params& params, const Node& map) {
+  GivenTolerance given;
+  for (const auto& [key, figure] : {std::pair{"rtol", &Tolerance::rtol},
+                                    {"atol", &Tolerance::atol},
+                                    {"ulp", &Tolerance::ulp}}) {
     const Node* const node = map.find(key);
     if (!node) continue;
     const double value = params.number(*node, key).real();
     if (value < 0 || !std::isfinite(value)) {
       throw JobError(*node, fmt::format("{} must be finite and not negative", key));
     }
-    Tolerance& given = tolerance ? *tolerance : tolerance.emplace();
-    (key == "rtol" ? given.rtol : given.atol) = value;
+    Tolerance& figures = given.figures ? *given.figures : given.figures.emplace();
+    figures.*figure = value;
   }
-  return tolerance;
+  const Node* const base = map.find("relative_to");
+  if (base && as_choice(*base, "relative_to", words("value", "change")) == 1)
+    given.of_change = base;
+  return given;
+}
+
+void GivenTolerance::apply_to(OutputCheck& check, const Buffer& output) const {
+  if (figures) check.tolerance = figures;
+  if (!of_change || !output.is_in_place()) return;
+  check.defaults_to_change = !check.tolerance;
+  if (check.tolerance) check.tolerance->of_change = true;
 }
 
 std::string read_digest(const Node& node) {

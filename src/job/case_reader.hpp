@@ -9,6 +9,16 @@
 
 namespace gridrun {
 
+// What `verify`, or one output's `expect`, says about the tolerance.
+struct GivenTolerance {
+  std::optional<Tolerance> figures;
+  const Node* of_change = nullptr;  // where it says `relative_to: change`
+
+  // Replaces what `check` has, if it says anything. An output that is not updated in place has no
+  // change, and keeps to its value.
+  void apply_to(OutputCheck& check, const Buffer& output) const;
+};
+
 struct CaseReader {
   const Node& job;
   Params& params;
@@ -17,7 +27,7 @@ struct CaseReader {
   // Also try every value of a formula. A run does so once, before anything starts.
   bool thorough = false;
   Case spec;
-  std::optional<Tolerance> tolerance;  // under `verify`, for every output
+  GivenTolerance tolerance;  // under `verify`, for every output
 
   // Whether `read(value)` went well, or the job has no such key.
   template <class Read>
@@ -42,7 +52,7 @@ std::vector<std::optional<std::uint64_t>> read_named_sizes(CaseReader& reader, c
 // Fills the gaps in `sizes` from the shapes that inputs have. Throws if some are left.
 Shape complete_sizes(const BuiltinOp& op, std::vector<std::optional<std::uint64_t>> sizes,
                      std::span<const std::optional<Shape>> input_shapes, const Node& place);
-std::optional<Tolerance> read_tolerance(Params& params, const Node& map);
+GivenTolerance read_tolerance(Params& params, const Node& map);
 std::string read_digest(const Node& node);
 // A plain name that no other file of the case has.
 std::string read_file_name(const CaseReader& reader, const Node& node);

@@ -40,7 +40,8 @@ class KernelCaseReader {
 
     checked_.resize(buffers_.size());
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      if (buffers_[i].is_output) checks_.push_back({.buffer = i, .tolerance = reader_.tolerance});
+      if (buffers_[i].is_output)
+        reader_.tolerance.apply_to(checks_.emplace_back(OutputCheck{i}), buffers_[i]);
     }
     diagnostics.attempt([&] { read_geometry(); });
     diagnostics.attempt([&] { read_symbols(); });
@@ -59,6 +60,7 @@ class KernelCaseReader {
 
     for (std::size_t i = 0; i < buffers_.size(); ++i) diagnostics.attempt([&] { require_use(i); });
     if (borrowed_) use_borrowed_reference(*borrowed_);
+    warn_of_unsigned_defaults();
     Program& program = reader_.spec.program;
     program.name = own_.variant.kernel;
     program.repeatable = program.portable = std::ranges::all_of(checks_, [&](const auto& check) {
@@ -86,6 +88,22 @@ class KernelCaseReader {
   OutputCheck* check_of(std::size_t buffer) {
     const auto found = std::ranges::find(checks_, buffer, &OutputCheck::buffer);
     return found == checks_.end() ? nullptr : &*found;
+  }
+
+  // The default inputs' bits are released, so they cannot be given a sign.
+  void warn_of_unsigned_defaults() const {
+    const Node* const inputs = reader_.job.find("inputs");
+    const auto has_source = [](const Entry& input) {
+      return std::ranges::any_of(source_keys(), [&](auto key) { return input.value->find(key); });
+    };
+    const auto could_be_negative = [](const Buffer& buffer) {
+      return buffer.is_input() && info_of(buffer.dtype).is_signed;
+    };
+    if (inputs && std::ranges::none_of(inputs->entries, has_source) &&
+        std::ranges::any_of(buffers_, could_be_negative)) {
+      reader_.spec.warnings.emplace_back(
+          "no input was negative, as the default ones never are: try {uniform: [-1, 1]} too");
+    }
   }
 
   void read_geometry() {
@@ -231,7 +249,12 @@ class KernelCaseReader {
     const Node* const file = node.find("file");
     const Node* const digest = node.find("digest");
     if (formula && file) throw JobError(*file, "expect takes a formula or a file, not both");
-    if (const auto tolerance = read_tolerance(reader_.params, node)) check.tolerance = tolerance;
+    const GivenTolerance tolerance = read_tolerance(reader_.params, node);
+    if (tolerance.of_change && !output.is_input()) {
+      throw JobError(*tolerance.of_change,
+                     fmt::format("'{}' has no change, since it is not an input too", output.name));
+    }
+    tolerance.apply_to(check, output);
     if (formula || file || digest) checked_[index] = true;
     if (digest) check.pinned_digest = read_digest(*digest);
     if (file) {

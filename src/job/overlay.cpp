@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "job/yaml.hpp"
+#include "ops/builtin.hpp"
 
 namespace gridrun {
 namespace {
@@ -58,8 +59,19 @@ NodePtr merged(const NodePtr& base, const NodePtr& over, std::string_view key) {
   return make_node(std::move(result));
 }
 
+// The sizes that one number under a job's `shape` stands for.
+Words sizes_of(const Node& job) {
+  const Node* const reference = job.find("reference");
+  const Node* const op = reference ? reference->find("op") : job.find("op");
+  for (const BuiltinOp& builtin : builtin_ops()) {
+    if (op && is_word(*op, builtin.name)) return builtin.size_names;
+  }
+  return keys_of(Section::sizes);
+}
+
 // The map that a short form stands for, so that a path can go on below it.
-Node as_long_form(const NodePtr& node, std::span<const NodePtr> path, std::size_t depth) {
+Node as_long_form(const NodePtr& node, std::span<const NodePtr> path, std::size_t depth,
+                  Words sizes) {
   if (node && node->is_map()) return *node;
   Node map{Node::Kind::map, path[depth]->position};
   if (!node || !node->is_scalar() || depth == 0) return map;
@@ -67,19 +79,22 @@ Node as_long_form(const NodePtr& node, std::span<const NodePtr> path, std::size_
   if (depth == 1 && top == "verify") map.set(make_scalar("mode", node->position), node);
   if (depth == 2 && top == "outputs") map.set(make_scalar("file", node->position), node);
   if (depth == 1 && top == "shape") {
-    for (const char* size : {"m", "n", "k"}) map.set(make_scalar(size, node->position), node);
+    for (const std::string_view size : sizes) {
+      map.set(make_scalar(std::string(size), node->position), node);
+    }
   }
   return map;
 }
 
 NodePtr replaced(const NodePtr& node, std::span<const NodePtr> path, std::size_t depth,
-                 const NodePtr& value) {
+                 const NodePtr& value, Words sizes = keys_of(Section::sizes)) {
   if (depth == path.size()) return value;
   const NodePtr& key = path[depth];
   std::size_t index = 0;
   const char* const end = key->text.data() + key->text.size();
-  if (node && node->is_list() && std::from_chars(key->text.data(), end, index).ptr == end) {
-    if (index >= node->items.size()) {
+  const auto [stop, error] = std::from_chars(key->text.data(), end, index);
+  if (node && node->is_list() && stop == end) {
+    if (error != std::errc() || index >= node->items.size()) {
       throw JobError(
           *key, fmt::format("there is no item {} in a list of {}", key->text, node->items.size()));
     }
@@ -87,13 +102,13 @@ NodePtr replaced(const NodePtr& node, std::span<const NodePtr> path, std::size_t
     list.items[index] = replaced(list.items[index], path, depth + 1, value);
     return make_node(std::move(list));
   }
-  Node map = as_long_form(node, path, depth);
+  Node map = as_long_form(node, path, depth, sizes);
   if (depth == 2 && path[0]->text == "inputs" && is_one_of(key->text, source_keys())) {
     std::erase_if(map.entries, [&](const Entry& entry) {
       return entry.key->text != key->text && is_one_of(entry.key->text, source_keys());
     });
   }
-  map.set(key, replaced(map.share(key->text), path, depth + 1, value));
+  map.set(key, replaced(map.share(key->text), path, depth + 1, value, sizes));
   return make_node(std::move(map));
 }
 
@@ -184,12 +199,17 @@ NodePtr with_defaults(const NodePtr& job, const NodePtr& defaults) {
   if (!defaults) return job;
   Node applicable = *defaults;
   if (job->find("kernel")) applicable.erase("op");
-  if (job->find("op")) applicable.erase("kernel");
+  if (job->find("op")) {
+    applicable.erase("kernel");
+    for (const JobKey& key : all_keys()) {
+      if (key.section == Section::job && key.use == KeyUse::own_kernel) applicable.erase(key.name);
+    }
+  }
   return merged(make_node(std::move(applicable)), job, "");
 }
 
 NodePtr with_value(const NodePtr& job, const JobPath& path, const NodePtr& value) {
-  return replaced(job, path.parts(), 0, value);
+  return replaced(job, path.parts(), 0, value, sizes_of(*job));
 }
 
 NodePtr with_override(const NodePtr& job, const JobPath& path, const NodePtr& value) {

@@ -123,6 +123,17 @@ void Plan::select(std::span<const std::string> patterns) {
   keep_if([&](std::size_t index) { return selected[index]; });
 }
 
+std::vector<std::string> Plan::jobs_without_cases() const {
+  std::vector<std::string> names;
+  for (std::uint32_t job = 0; job < file_.jobs.size() && size() > 0 && file_.mistakes.count() == 0;
+       ++job) {
+    if (!std::ranges::binary_search(cases_, job, {}, &CaseAddress::job)) {
+      names.push_back(file_.jobs[job].name);
+    }
+  }
+  return names;
+}
+
 Json Plan::selection() const {
   if (!narrowed_) return nullptr;
   nlohmann::json ranges;  // sorted keys, for look-ups among many jobs
@@ -256,8 +267,10 @@ void Plan::check_params_are_read(const std::vector<bool>& sound_jobs,
   if (diagnostics.count() > 0) return;
   for (const auto& [path, only_job] : file_.set_params) {
     NameSet read;
+    bool some_job_is_left_out = false;
     for (std::size_t job = 0; job < file_.jobs.size(); ++job) {
       if (only_job && only_job != file_.jobs[job].name) continue;
+      some_job_is_left_out |= narrowed_ && !sound_jobs[job];
       read.insert(params_read_[job].begin(), params_read_[job].end());
       const Node& node = *file_.jobs[job].node;
       if (const Node* const sweep = node.find("sweep")) {
@@ -265,7 +278,7 @@ void Plan::check_params_are_read(const std::vector<bool>& sound_jobs,
         read_range_params(*sweep, params);
       }
     }
-    if (!read.contains(path.param())) report(path, "set", read);
+    if (!read.contains(path.param()) && !some_job_is_left_out) report(path, "set", read);
   }
 }
 

@@ -18,6 +18,8 @@ class Plan : public CaseList {
   // Keeps the cases whose id, or whose job's name, matches a pattern; with no pattern, all.
   // Throws BadInput for a pattern that matches none.
   void select(std::span<const std::string> patterns);
+  // Those of which `where` keeps nothing, while others have cases. Ask before select().
+  [[nodiscard]] std::vector<std::string> jobs_without_cases() const;
   // What select() kept, as {job: [[first variation, last], ...]}; null if that is everything.
   [[nodiscard]] Json selection() const;
   void restore_selection(const Json& selection);

@@ -20,6 +20,7 @@ constexpr std::string_view value_forms = R"json({
   "device": {"anyOf": [{"enum": ["auto", "cpu", "gpu", "all"]},
                        {"type": "string", "pattern": "^gpu:[0-9]+$"}]},
   "keep": {"enum": ["all", "failed", "none"]},
+  "relative_to": {"enum": ["value", "change"]},
   "cache": {"enum": ["cold", "warm"]},
   "mode": {"enum": ["full", "sample", "off", false]},
   "pair": {"type": "array", "items": {"$ref": "#/definitions/number"}, "minItems": 2, "maxItems": 2},

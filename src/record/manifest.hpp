@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "case/case.hpp"
 #include "case/device_choice.hpp"
 
 namespace gridrun {
@@ -18,7 +19,7 @@ constexpr int newest_run_format = 1;
 struct Manifest {
   int format = oldest_run_format;
   // Which checks its cases are judged by. A run keeps them when it is resumed or reproduced.
-  int rules = 1;
+  int rules = newest_rules;
   std::string id;  // in each of its journals; empty in a run of 0.1.0
   std::string name;
   std::string created;

@@ -32,6 +32,7 @@ Json arrays_json(std::span<const ArrayRecord> arrays, bool are_outputs) {
     if (!array.file_digest.empty()) json["file_digest"] = array.file_digest;
     if (!array.first_elements.empty()) json["first_elements"] = array.first_elements;
     if (array.wrong) json["wrong"] = *array.wrong;
+    if (!array.wanted_file.empty()) json["wanted_file"] = array.wanted_file;
   }
   return all;
 }
@@ -45,8 +46,43 @@ std::vector<ArrayRecord> parse_arrays(const Json& all) {
     read_field(json, "file_digest", array.file_digest);
     read_field(json, "first_elements", array.first_elements);
     read_field(json, "wrong", array.wrong);
+    read_field(json, "wanted_file", array.wanted_file);
   }
   return arrays;
+}
+
+// JSON has no infinity, and a margin just above 1 must not be rounded to one that passes.
+Json error_json(double error) {
+  const Json rounded = rounded_figure(std::min(error, std::numeric_limits<double>::max()));
+  return error > 1 && rounded <= 1 ? Json(error) : rounded;
+}
+
+Json evidence_json(const Evidence& evidence) {
+  const auto& tolerance = evidence.tolerance;
+  Json json = {{"reference", evidence.reference},
+               {"rule", name_of(evidence.rule)},
+               {"rtol", tolerance ? Json(tolerance->rtol) : Json()},
+               {"atol", tolerance ? Json(tolerance->atol) : Json()},
+               {"max_error", error_json(evidence.max_error)},
+               {"margin", error_json(evidence.margin)},
+               {"blind", rounded_figure(evidence.blind)}};
+  if (tolerance && tolerance->ulp > 0) json["ulp"] = tolerance->ulp;
+  if (tolerance && tolerance->of_change) json["relative_to"] = "change";
+  return json;
+}
+
+Evidence parse_evidence(const std::string& output, const Json& json) {
+  Evidence evidence{.output = output,
+                    .reference = json.at("reference"),
+                    .rule = parse_name(json, "rule", Rule::tolerance),
+                    .max_error = json.at("max_error"),
+                    .margin = json.at("margin"),
+                    .blind = json.at("blind")};
+  if (find_field(json, "rtol")) {
+    evidence.tolerance = {json["rtol"], json.at("atol"), json.value("ulp", 0.0),
+                          json.contains("relative_to")};
+  }
+  return evidence;
 }
 
 Json verify_json(const CaseResult& result) {
@@ -56,6 +92,14 @@ Json verify_json(const CaseResult& result) {
                {"checked", verify.checked},
                {"mismatches", verify.mismatches}};
   if (verify.exact_tests > 0) json["probes"] = verify.exact_tests;
+  const std::optional<Rule> rule = result.rule();
+  json["rule"] = rule ? Json(name_of(*rule)) : Json();
+  json["margin"] = rule ? error_json(result.margin().value_or(0)) : Json();
+  json["launches"] = verify.launches;
+  json["outputs"] = Json::object();
+  for (const Evidence& evidence : result.evidence) {
+    json["outputs"][evidence.output] = evidence_json(evidence);
+  }
   return json;
 }
 
@@ -65,6 +109,12 @@ void parse_verify(const Json& json, CaseResult& result) {
   read_field(json, "checked", verify.checked);
   read_field(json, "mismatches", verify.mismatches);
   read_field(json, "probes", verify.exact_tests);
+  read_field(json, "launches", verify.launches);
+  if (const Json* const outputs = find_field(json, "outputs")) {
+    for (const auto& [name, evidence] : outputs->items()) {
+      result.evidence.push_back(parse_evidence(name, evidence));
+    }
+  }
 }
 
 Json findings_json(std::span<const Finding> findings) {
@@ -122,6 +172,7 @@ ResultLine encode_result(const CaseResult& result) {
   json["status"] = name_of(status);
   json["reason"] = or_null(std::string(result.reason()));
   json["message"] = or_null(result.message());
+  json["warnings"] = result.warnings;
   json["exact"] = result.summary ? Json(result.summary->exact) : Json();
   json["device"] = or_null(result.device);
   json["host"] = or_null(result.host);
@@ -147,6 +198,7 @@ CaseResult ResultLine::decode() const {
   read_field(json, "device", result.device);
   read_field(json, "host", result.host);
   read_field(json, "node", result.node);
+  read_field(json, "warnings", result.warnings);
   read_field(json, "launch", result.launch);
   if (json.contains("op")) {
     result.summary = {json["op"], json.at("dtype"), json.at("seed"), json.at("exact")};
@@ -166,6 +218,10 @@ bool ResultLine::may_name_files() const { return text.find(R"("file":")") != std
 
 bool ResultLine::may_have_printed_elements() const {
   return text.find(R"("first_elements")") != std::string::npos;
+}
+
+bool ResultLine::may_have_warnings() const {
+  return text.find(R"("warnings":[")") != std::string::npos;
 }
 
 bool is_result(std::string_view line) {

@@ -25,6 +25,7 @@ struct ResultLine : ResultHeading {
   [[nodiscard]] CaseResult decode() const;
   // These are far quicker than decoding. A wrong yes is possible, and a wrong no is not.
   [[nodiscard]] bool may_name_files() const;
+  [[nodiscard]] bool may_have_warnings() const;
   [[nodiscard]] bool may_have_printed_elements() const;
 };
 

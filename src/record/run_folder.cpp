@@ -73,6 +73,11 @@ Path RunFolder::inside(const std::string& relative) const {
 }
 
 void RunFolder::check_frozen_files() const {
+  if (manifest.rules > newest_rules) {
+    throw BadInput(fmt::format(
+        "'{}' is judged by rules {}, and this gridrun knows up to {}: it needs a newer gridrun",
+        path.native(), manifest.rules, newest_rules));
+  }
   for (const auto& [file, digest] : manifest.digests) {
     const std::string now = digest_of_file(inside(file));
     if (now == digest) continue;

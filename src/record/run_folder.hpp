@@ -22,7 +22,8 @@ struct RunFolder {
   [[nodiscard]] std::vector<Path> journal_files() const;
   // `relative` is a path from a record. Throws BadInput if it would lead out of the folder.
   [[nodiscard]] Path inside(const std::string& relative) const;
-  // Throws BadInput if jobs.yaml or a file in inputs/ is not as it was frozen.
+  // Throws BadInput if jobs.yaml or a file in inputs/ is not as it was frozen, or if this
+  // version does not know the run's rules.
   void check_frozen_files() const;
 };
 

@@ -91,8 +91,16 @@ void RunRecord::add(const JournalEntry& result) {
   }
   slots_[shard] = std::max(slots_[shard], slot + 1);
   const ResultHeading* const held = find(result.key);
-  // A rerun that could not run leaves the earlier verdict standing.
-  if (held && result.status == Status::not_run && held->status != Status::not_run) return;
+  // A rerun that could not run leaves a failure standing. A pass is rerun only because its files
+  // are gone, so it does not stand.
+  if (held && result.status == Status::not_run && held->status != Status::not_run &&
+      (held->status == Status::failed || result.round <= held->round)) {
+    return;
+  }
+  if (held && held->status == Status::not_run && result.status != Status::failed &&
+      result.round < held->round) {
+    return;
+  }
   if (held != nullptr && held->status != Status::not_run &&
       std::pair(held->round, precedence(held->status)) >
           std::pair(result.round, precedence(result.status))) {
@@ -200,7 +208,7 @@ std::string RunRecord::state() const {
 RunVerdict RunRecord::verdict() const {
   const Counts totals = counts();
   if (totals.failed > 0) return RunVerdict::failed;
-  if (totals.not_run == 0) return RunVerdict::passed;
+  if (totals.not_run == 0) return totals.passed > 0 ? RunVerdict::passed : RunVerdict::unverified;
   return state() == "running" ? RunVerdict::running : RunVerdict::incomplete;
 }
 

@@ -34,6 +34,7 @@ Json RunRecord::summary() const {
                   {"rules", manifest.rules},
                   {"name", manifest.name},
                   {"state", state()},
+                  {"verdict", name_of(verdict())},
                   {"message", nullptr},
                   {"version", gridrun_version},
                   {"commit", gridrun_commit},

@@ -15,13 +15,15 @@ struct ComparedResult {
   ResultKey key;
   std::string id;
   std::string_view job;
+  std::string_view op;
   std::string_view place;  // see place_of()
+  std::string_view kind;   // of its device
   std::string_view model;
   std::string_view uuid;
   std::string_view launch;
   std::string_view cache;
   TimingSummary time;
-  // Hashes: of its op with its arrays' dtypes and shapes, and of its arrays' digests.
+  // Hashes: of its arrays' dtypes and shapes, and of its arrays' digests.
   std::size_t layout = 0;
   std::size_t inputs = 0;
   std::size_t outputs = 0;

@@ -30,11 +30,17 @@ Comparison::Comparison(const RunRecord& baseline, const RunRecord& run,
     : baseline_folder_(baseline.folder().path),
       run_folder_(run.folder().path),
       run_state_(run.state()),
+      best_verdict_(run.verdict() == RunVerdict::unverified ? RunVerdict::unverified
+                                                            : RunVerdict::passed),
       slower_limit_(slower_limit),
       environment_(environment_changes(baseline.summary(), run.summary())),
       before_(baseline),
       now_(run),
       pairs_(pair_results(before_.results(), now_.results())) {
+  if (std::ranges::none_of(before_.results(), &ComparedResult::has_verdict)) {
+    throw BadInput(
+        fmt::format("the baseline '{}' has no results to compare with", baseline_folder_.native()));
+  }
   for (const ResultPair& pair : pairs_) {
     compare_result(pair, baseline, run);
     if (slower_limit && pair.before && pair.now && pair.now->has_verdict()) {
@@ -55,7 +61,8 @@ Comparison::Comparison(const RunRecord& baseline, const RunRecord& run,
 }
 
 RunVerdict Comparison::verdict() const {
-  return differences_.empty() ? RunVerdict::passed : differences_.front().verdict;
+  return std::max(best_verdict_,
+                  differences_.empty() ? best_verdict_ : differences_.front().verdict);
 }
 
 std::optional<std::size_t> Comparison::row_of(const Difference& difference) const {
@@ -90,6 +97,11 @@ void Comparison::compare_result(const ResultPair& pair, const RunRecord& baselin
         fmt::format("{}: {}", failed.reason(), failed.message()));
   } else if (!before) {
     add(Change::new_case, *now, "the baseline has no result for it");
+  } else if (now->kind != before->kind && now->uuid.empty() &&
+             run.folder().manifest.device.kind == DeviceChoice::Kind::automatic) {
+    add(Change::missing, *now,
+        fmt::format("`device: auto` found no driver and took the CPU, and the baseline ran on {}",
+                    before->model));
   } else {
     if (now->status == Status::unverified && before->status != Status::unverified) {
       add(Change::unverified, *now,
@@ -100,7 +112,8 @@ void Comparison::compare_result(const ResultPair& pair, const RunRecord& baselin
     }
     // A failure's digests are nothing to go by.
     if (before->status != Status::failed &&
-        (before->inputs != now->inputs || before->outputs != now->outputs)) {
+        (before->inputs != now->inputs || before->outputs != now->outputs ||
+         before->layout != now->layout || before->op != now->op)) {
       compare_digests(baseline.result(before->key), run.result(now->key), *now);
     }
   }
@@ -110,7 +123,13 @@ void Comparison::compare_digests(const CaseResult& before, const CaseResult& now
                                  const ComparedResult& subject) {
   const std::string input =
       digest_change(digests_of(before.inputs), digests_of(now.inputs), "input");
-  if (!input.empty()) {
+  const auto work_of = [](const CaseResult& result) {
+    return fmt::format("{} in {}", result.summary ? result.summary->op : "", format_layout(result));
+  };
+  if (work_of(before) != work_of(now)) {
+    add(Change::inputs_changed, subject,
+        fmt::format("it is {}, and was {}", work_of(now), work_of(before)));
+  } else if (!input.empty()) {
     add(Change::inputs_changed, subject, input);
   } else if (!subject.exact && subject.status == Status::passed) {
     add(Change::within_tolerance, subject, "other bits from the same inputs, and verified");

@@ -36,7 +36,7 @@ struct Difference {
 // A run against its baseline.
 class Comparison {
  public:
-  // Without `slower_limit`, speed decides nothing.
+  // Without `slower_limit`, speed decides nothing. Throws BadInput if the baseline has no results.
   Comparison(const RunRecord& baseline, const RunRecord& run, std::optional<double> slower_limit);
   // It points into itself.
   Comparison(const Comparison&) = delete;
@@ -76,6 +76,7 @@ class Comparison {
   Path baseline_folder_;
   Path run_folder_;
   std::string run_state_;
+  RunVerdict best_verdict_;  // a run that verified nothing cannot pass
   std::optional<double> slower_limit_;
   Json environment_;
   ComparedRun before_;

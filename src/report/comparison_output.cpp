@@ -98,7 +98,7 @@ std::string Comparison::text() const {
   closing += format_environment_changes(environment_);
   if (slower_limit_) closing += speed_coverage() + "\n";
   std::string word(name_of(verdict()));
-  if (verdict() != RunVerdict::passed) std::ranges::transform(word, word.begin(), ::toupper);
+  if (verdict() > RunVerdict::unverified) std::ranges::transform(word, word.begin(), ::toupper);
   return format_differences() + format_fastest_launches(find_fastest_launches(now_.results())) +
          closing + fmt::format("{}: {}\n", word, tally());
 }

@@ -55,7 +55,10 @@ Json csv_fields(const RunFolder& run, const CaseResult& result) {
           {"power_w", or_null(state.power_w)},
           {"throttled", member(measured.telemetry, &TelemetrySummary::throttled)},
           {"output_digests", fmt::format("{}", fmt::join(digests, " "))},
-          {"message", or_null(result.message())}};
+          {"message", or_null(result.message())},
+          {"rule", result.rule() ? Json(name_of(result.rule().value_or(Rule::bits))) : Json()},
+          {"margin", or_null(result.margin())},
+          {"warnings", or_null(fmt::format("{}", fmt::join(result.warnings, "\n")))}};
 }
 
 std::string csv_cell(const Json& value) {

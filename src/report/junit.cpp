@@ -36,10 +36,16 @@ void add_outcome(pugi::xml_node test, const char* element, std::string_view type
 }
 
 std::string measurements_of(const CaseResult& result) {
-  if (!result.measured.kernel_ms) return "";
-  const std::string rate = format_rate(result);
-  return fmt::format("{}{}{} on {} {} {}", format_seconds(result.measured.kernel_ms->median / 1e3),
-                     rate.empty() ? "" : ", ", rate, result.host, result.model(), result.uuid());
+  std::string text;
+  if (const auto& time = result.measured.kernel_ms) {
+    const std::string rate = format_rate(result);
+    text = trim(fmt::format("{}{}{} on {} {} {}", format_seconds(time->median / 1e3),
+                            rate.empty() ? "" : ", ", rate, result.host, result.model(),
+                            result.uuid()));
+  }
+  if (result.rule()) text += "\nmargin: " + format_margin(result);
+  for (const std::string& warning : result.warnings) text += "\nwarning: " + warning;
+  return text;
 }
 
 // The <testsuite> elements of one run: one for each job.
@@ -55,7 +61,7 @@ class RunSuites {
 
   void add_differences(const Comparison& comparison) {
     for (const Difference& difference : comparison.differences()) {
-      if (difference.verdict == RunVerdict::passed) continue;
+      if (difference.verdict <= RunVerdict::unverified) continue;
       const ComparedResult& subject = *difference.subject;
       const std::optional<std::size_t> row = comparison.row_of(difference);
       if (row && (subject.status == Status::failed || !subject.has_verdict())) continue;

@@ -42,11 +42,16 @@ Json page_row(const RunFolder& run, const CaseResult& result) {
   if (const auto& verify = result.verify) {
     row.update({{"verify", name_of(verify->mode)}, {"checked", verify->checked}});
   }
+  if (const std::optional<double> margin = result.margin()) {
+    row.update({{"margin", *margin}, {"marginText", format_margin(result)}});
+  }
+  if (!result.warnings.empty()) row["warnings"] = result.warnings;
   add_measurements(result.measured, row);
   for (const ArrayRecord& output : result.outputs) {
     if (!output.wrong) continue;
     Json wrong = {{"name", output.name}, {"shape", output.shape}};
     wrong.update(*output.wrong);
+    wrong["wantedFile"] = output.wanted_file;
     row["wrong"].push_back(std::move(wrong));
   }
   // A page may have many rows, and its scripts take a missing field as null.

@@ -22,6 +22,15 @@ std::string format_rate(const CaseResult& result) {
          (rates.tflop_per_s ? " TFLOP/s" : " GB/s");
 }
 
+std::string format_margin(const CaseResult& result) {
+  const std::optional<Rule> rule = result.rule();
+  if (!rule) return "";
+  if (rule == Rule::bits) return "bits";
+  const double margin = result.margin().value_or(0);
+  return margin < 1e300 ? fmt::format("{:.3g} of {}", margin, name_of(*rule))
+                        : fmt::format("beyond any {}", name_of(*rule));
+}
+
 std::string launch_text(const CaseResult& result) {
   if (!result.launch) return "auto";
   const std::uint64_t shared = result.launch->shared_bytes;

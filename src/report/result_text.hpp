@@ -12,6 +12,8 @@ namespace gridrun {
 std::string place_of(const Manifest& manifest, const CaseResult& result);
 // "2890 GB/s", "51.7 TFLOP/s", or nothing.
 std::string format_rate(const CaseResult& result);
+// "bits", "0.21 of tolerance", or nothing: the rule, and how much of it the worst error took.
+std::string format_margin(const CaseResult& result);
 // "grid [7, 3] x block [16, 16]", or "auto".
 std::string launch_text(const CaseResult& result);
 // The command that repeats one case of the run in `folder`.

@@ -52,10 +52,48 @@ std::vector<std::string> summary_row(const Manifest& manifest, const CaseResult&
           result.failure ? fmt::format("FAILED {}", result.reason())
                          : std::string(name_of(result.status())),
           format_checked(result),
+          format_margin(result),
           measured.kernel_ms ? format_seconds(measured.kernel_ms->median / 1e3) : "",
           format_rate(result),
           note};
 }
+
+// Each text once, since a sweep repeats them.
+class Warnings {
+ public:
+  // Of a huge run, only the first are read.
+  [[nodiscard]] bool has_room() const { return results_ < 1000; }
+
+  void add(const CaseResult& result) {
+    results_ += result.warnings.empty() ? 0 : 1;
+    for (const std::string& text : result.warnings) {
+      const auto known = std::ranges::find(groups_, text, &Group::text);
+      known == groups_.end() ? groups_.push_back({text, result.name.id}) : void(++known->others);
+    }
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::string lines;
+    for (const Group& group : std::span(groups_).first(std::min(groups_.size(), most_failures))) {
+      lines += printable(fmt::format(
+                   "warning: {}{}: {}", group.first_case,
+                   group.others > 0 ? fmt::format(" and {} more", group.others) : "", group.text)) +
+               "\n";
+    }
+    if (groups_.size() > most_failures || !has_room()) lines += "... and more, in results.jsonl\n";
+    return lines.empty() ? "" : "\n" + lines;
+  }
+
+ private:
+  struct Group {
+    std::string text;
+    std::string first_case;
+    std::size_t others = 0;
+  };
+
+  std::vector<Group> groups_;
+  std::size_t results_ = 0;
+};
 
 std::string format_closing(const RunRecord& record, const Json& summary) {
   const Counts counts = record.counts();
@@ -73,6 +111,7 @@ std::string format_closing(const RunRecord& record, const Json& summary) {
   const std::string folder = record.folder().path;
   std::string text = format_counts(counts);
   if (!devices.empty()) text += fmt::format(" on {}", fmt::join(devices, " and "));
+  if (record.verdict() == RunVerdict::unverified) text += "\nunverified: no case was checked";
   for (const Json& note : summary["notes"]) text += "\nnote: " + text_at(note, "");
   text += fmt::format("\nrun: {} ({})\n", folder, state);
   if (counts.not_run > 0 && state != "running" && !record.folder().manifest.is_submitted()) {
@@ -102,19 +141,22 @@ std::string format_summary(const RunRecord& record) {
   const bool lists_all = counts.total() <= most_rows;
   std::string printed;
   std::string failures;
-  Table table({"case", "where", "status", ">checked", ">kernel", ">rate", "note"});
+  Table table({"case", "where", "status", ">checked", "margin", ">kernel", ">rate", "note"});
   // A long run lists its failures, then its cases without a verdict, then passes, as room allows.
   const std::size_t failed_rows = std::min(counts.failed, most_rows);
   const std::size_t pending_rows = std::min(counts.not_run, lists_all ? most_rows : 10);
   std::size_t rows = 0;
   Counts seen;
+  Warnings warnings;
   const auto add = [&](const ResultLine& result) {
     seen.add(result.status);
     bool listed = lists_all || seen.passed + seen.unverified <= 20;
     if (result.status == Status::failed) listed = seen.failed <= failed_rows;
     if (result.status == Status::not_run) listed = seen.not_run <= pending_rows;
-    if (!listed && !result.may_have_printed_elements()) return;
+    const bool warns = warnings.has_room() && result.may_have_warnings();
+    if (!listed && !warns && !result.may_have_printed_elements()) return;
     const CaseResult fields = result.decode();
+    warnings.add(fields);
     printed += format_printed_elements(fields);
     if (!listed) return;
     ++rows;
@@ -128,7 +170,8 @@ std::string format_summary(const RunRecord& record) {
       rows < counts.total()
           ? fmt::format("... and {} more, in results.jsonl\n", counts.total() - rows)
           : "";
-  return printed + table.text() + rest + failures + "\n" + format_closing(record, record.summary());
+  return printed + table.text() + rest + warnings.text() + failures + "\n" +
+         format_closing(record, record.summary());
 }
 
 }  // namespace gridrun

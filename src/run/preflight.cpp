@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/blocking_call.hpp"
 #include "base/host.hpp"
 #include "base/parallel.hpp"
 #include "base/process.hpp"
@@ -23,8 +24,14 @@ int likely_architecture(const DeviceChoice& device) {
       !std::filesystem::exists("/dev/nvidiactl", ignored)) {
     return default_architecture;
   }
-  const Json listing =
-      parse_record(capture(killed_with_parent({{own_image(), "devices", "--json"}})).output);
+  Json listing;
+  try {
+    listing = parse_record(capture(killed_with_parent({{own_image(), "devices", "--json"}}),
+                                   step_timeout_seconds() / 4)
+                               .output);
+  } catch (const MachineFailure&) {
+    return default_architecture;  // a GPU that is stuck is the worker's to report
+  }
   const Json::json_pointer path(fmt::format("/gpus/{}/architecture", device.index));
   return listing.contains(path) ? listing[path].get<int>() : default_architecture;
 }

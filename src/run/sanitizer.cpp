@@ -24,6 +24,55 @@ std::string sanitizer_findings(std::string_view output) {
   return shortened(findings, 2000);
 }
 
+// It also fails, with the same code, on a GPU or in a sandbox that it cannot work in. A fault of
+// the kernel's has a place, or ends the launch.
+bool is_about_the_kernel(std::string_view findings) {
+  constexpr auto signs = words("\nat ", " at ", "by thread", "cudaErrorIllegal",
+                               "cudaErrorMisalignedAddress", "cudaErrorLaunchFailure");
+  return std::ranges::any_of(
+      signs, [&](std::string_view sign) { return findings.find(sign) != std::string_view::npos; });
+}
+
+std::optional<Failure> run_sanitizers(const Case& spec, const CaseContext& context, int gpu,
+                                      const CaseResult& result) {
+  // Instrumented kernels run about a hundred times slower.
+  const double seconds = std::min(60 + (100 * spec.options.timeout_seconds), 1e9);
+  const ScopedDeadline deadline(context.worker, Activity::sanitizer, seconds);
+  for (const auto& [tool, reason] :
+       {std::pair{"memcheck", Reason::out_of_bounds}, {"racecheck", Reason::unstable}}) {
+    const Captured outcome = capture(
+        killed_with_parent(
+            {{sanitizer_path(), "--tool", tool, "--error-exitcode", std::to_string(found_errors),
+              "--print-limit", "2", "--show-backtrace", "no", own_executable(), "launch-once",
+              context.run_folder, std::to_string(result.key.index), std::to_string(gpu)}}),
+        2 * seconds);
+    const std::string findings = sanitizer_findings(outcome.output);
+    spdlog::info("{}:{}", tool, printable_lines(findings));
+    if (outcome.status == 0) continue;
+    if (!is_about_the_kernel(findings)) {
+      if (result.failure) break;  // that failure stands, whatever kept the sanitizer from working
+      throw MachineFailure(fmt::format("compute-sanitizer ended with {}:{}\n{}",
+                                       format_exit_status(outcome.status), findings,
+                                       trim(outcome.errors)));
+    }
+    // A trap or a misaligned access stays a fault, now with its line.
+    const bool stays_fault = result.failure && result.failure->reason == Reason::fault &&
+                             findings.find("is out of bounds") == std::string::npos &&
+                             findings.find("Out-of-range") == std::string::npos;
+    return Failure{stays_fault ? Reason::fault : reason,
+                   fmt::format("compute-sanitizer's {} found:{}{}", tool, findings,
+                               result.failure ? "\n" + result.failure->message : "")};
+  }
+  return result.failure;
+}
+
+bool is_worth_sanitizing(const CaseResult& result) {
+  if (!result.failure) return result.ran;
+  const Reason reason = result.failure->reason;
+  return reason != Reason::compile && reason != Reason::launch && reason != Reason::memory &&
+         reason != Reason::timeout;
+}
+
 }  // namespace
 
 Path sanitizer_path() {
@@ -32,35 +81,19 @@ Path sanitizer_path() {
       "--sanitize needs compute-sanitizer, which is not in PATH; it comes with the CUDA toolkit");
 }
 
-std::optional<Failure> sanitize_case(const RunFolder& run, std::size_t index, const Case& spec,
-                                     int gpu, WorkerState& state,
-                                     const std::optional<Failure>& so_far) {
-  if (so_far &&
-      (so_far->reason == Reason::out_of_bounds || so_far->reason == Reason::input_modified)) {
-    return so_far;
+void run_and_sanitize(Case spec, const CaseContext& context, int gpu, CaseResult& result) {
+  // Whether the case fails is known only once its outputs have left the device.
+  const Keep keep = spec.options.keep;
+  if (keep == Keep::failed) spec.options.keep = Keep::all;
+  run_case(spec, context, result);
+  if (!is_worth_sanitizing(result)) return;
+  context.device.release();
+  result.failure = run_sanitizers(spec, context, gpu, result);
+  if (keep != Keep::failed || result.failure) return;
+  for (ArrayRecord& output : result.outputs) {
+    std::filesystem::remove(context.run_folder / std::exchange(output.file, {}));
+    output.file_digest.clear();
   }
-  // Instrumented kernels run about a hundred times slower.
-  const ScopedDeadline watched(state, Activity::sanitizer,
-                               std::min(60 + (100 * spec.options.timeout_seconds), 1e9));
-  for (const auto& [tool, reason] :
-       {std::pair{"memcheck", Reason::out_of_bounds}, {"racecheck", Reason::unstable}}) {
-    const Captured outcome = capture(killed_with_parent(
-        {{sanitizer_path(), "--tool", tool, "--error-exitcode", std::to_string(found_errors),
-          "--print-limit", "2", "--show-backtrace", "no", own_executable(), "launch-once", run.path,
-          std::to_string(index), std::to_string(gpu)}}));
-    const std::string findings = sanitizer_findings(outcome.output);
-    spdlog::info("{}:{}", tool, printable_lines(findings));
-    if (outcome.status == 0) continue;
-    // It also fails, with the same code, on a GPU or in a sandbox that it cannot work in.
-    if (findings.find(" at ") == std::string::npos) {
-      throw MachineFailure(fmt::format("compute-sanitizer ended with {}:{}\n{}",
-                                       format_exit_status(outcome.status), findings,
-                                       trim(outcome.errors)));
-    }
-    return Failure{reason, fmt::format("compute-sanitizer's {} found:{}{}", tool, findings,
-                                       so_far ? "\n" + so_far->message : "")};
-  }
-  return so_far;
 }
 
 void launch_once(const Path& folder, std::size_t index, int gpu) {

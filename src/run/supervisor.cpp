@@ -11,6 +11,7 @@
 #include "base/version.hpp"
 #include "record/kept_files.hpp"
 #include "run/preflight.hpp"
+#include "run/result_place.hpp"
 #include "run/sanitizer.hpp"
 
 namespace gridrun {
@@ -104,7 +105,22 @@ class Supervisor {
                  counted(tasks_[0].size(), "case"));
     setup_ = {run_.path, log, journal_->token(), options_.shard, 0, thread_count()};
     setup_.checked_files = plan_.inputs().large_file_versions();
+    withdraw_lost_passes();
     add_queue(std::move(options_.first_worker));
+  }
+
+  // So that they do not stay passed if this attempt ends before it has made their files again.
+  void withdraw_lost_passes() {
+    for (unsigned slot = 0; slot < tasks_.size(); ++slot) {
+      for (const Task& task : tasks_[slot]) {
+        const ResultKey key{task.index, options_.shard, slot};
+        const ResultHeading* const held = record_.find(key);
+        if (!held || held->status == Status::failed || held->status == Status::not_run) continue;
+        CaseResult lost = blank_result(run_, plan_, key, task.round);
+        lost.why_not_run = "it ran, but its files have since been lost or altered";
+        record_.add(journal_->add_result(encode_result(lost)));
+      }
+    }
   }
 
   void add_queue(std::unique_ptr<WorkerProcess> worker) {
@@ -113,7 +129,8 @@ class Supervisor {
       tasks_.push_back(pending_tasks(record_, options_.shard, setup_.slot, false));
     }
     const WorkerQueue::Listener listener{std::bind_front(&Supervisor::device_opened, this),
-                                         std::bind_front(&Supervisor::case_ended, this)};
+                                         std::bind_front(&Supervisor::case_ended, this),
+                                         options_.on_delay};
     queues_.emplace_back(run_, plan_, setup_, std::move(tasks_[setup_.slot]), listener,
                          std::move(worker));
   }

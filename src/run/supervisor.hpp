@@ -25,6 +25,7 @@ struct AttemptOptions {
   std::unique_ptr<WorkerProcess> first_worker;
   std::function<void(const Progress&)> on_progress;  // about ten times a second
   std::function<void(const CaseResult&)> on_failure;
+  std::function<void(const std::string&)> on_delay;  // that the user would otherwise wonder about
 };
 
 struct AttemptOutcome {

@@ -37,10 +37,10 @@ void tell_supervisor(std::string line) {
 }
 
 // The supervisor needs the number of GPUs also from a worker whose own GPU does not start.
-void announce(Device& device, const DeviceAccess& access) {
+void announce(Device& device, const DeviceAccess& access, WorkerState& state) {
   int slots = 1;
   try {
-    if (access.choice.kind == DeviceChoice::Kind::all) slots = access.count_gpus();
+    if (access.choice.kind == DeviceChoice::Kind::all) state.gpus = slots = access.count_gpus();
     const DeviceInfo& info = device.info();
     Json announcement = {{"device", info.identity}, {"slots", slots}};
     if (!info.driver.empty()) announcement["driver"] = info.driver;
@@ -69,13 +69,8 @@ void redirect_output(const WorkerSetup& setup, const DeviceChoice& choice) {
   start_log(STDERR_FILENO, chooses_gpu(choice) ? fmt::format("gpu:{}", choice.index) : "cpu");
 }
 
-[[noreturn]] void serve(const DeviceAccess& access) {
-  const DeviceChoice& choice = access.choice;
-  const SharedWorkerState state = map_worker_state(worker_state_descriptor);
-  const std::unique_ptr<Device> opened = access.open();
-  Device& device = *opened;
-  const std::future<void> announced =
-      std::async(std::launch::async, announce, std::ref(device), access);
+[[noreturn]] void serve(const DeviceChoice& choice, Device& device,
+                        const std::future<void>& announced, WorkerState& state) {
   LineReader orders;
   const WorkerSetup setup = decode_setup(next_order(orders));
   if (setup.threads < thread_count()) {
@@ -92,16 +87,14 @@ void redirect_output(const WorkerSetup& setup, const DeviceChoice& choice) {
     ResultKey key{.shard = setup.shard, .slot = setup.slot};
     unsigned round = 0;
     std::istringstream(next_order(orders)) >> key.index >> round;
-    state->case_index = static_cast<std::int64_t>(key.index);
+    state.case_index = static_cast<std::int64_t>(key.index);
     CaseResult result = blank_result(run, *plan, key, round);
+    const CaseContext context{device, state, run.path, case_folder(run, *plan, key)};
     try {
-      const Case spec = plan->resolve(key.index);
-      CaseContext context{device, *state, run.path, case_folder(run, *plan, key)};
-      if (run.manifest.sanitize) {
-        context.sanitize = std::bind_front(sanitize_case, std::cref(run), key.index,
-                                           std::cref(spec), choice.index, std::ref(*state));
-      }
-      run_case(spec, context, result);
+      Case spec = plan->resolve(key.index);
+      spec.options.rules = run.manifest.rules;
+      run.manifest.sanitize ? run_and_sanitize(spec, context, choice.index, result)
+                            : run_case(spec, context, result);
     } catch (const BadInput& problem) {
       result.why_not_run = problem.what();
     }
@@ -109,9 +102,12 @@ void redirect_output(const WorkerSetup& setup, const DeviceChoice& choice) {
     result.device = device.info().identity;
     std::fflush(stdout);
     tell_supervisor(encode_result(result).text);
-    state->case_index = -1;
-    // After a fault every CUDA call fails, so the next case needs a new process.
-    if (result.failure && result.failure->reason == Reason::fault) stop_worker("");
+    state.case_index = -1;
+    // After a fault every CUDA call fails, and a sanitizer has had the device, so the next case
+    // needs a new process.
+    if (run.manifest.sanitize || (result.failure && result.failure->reason == Reason::fault)) {
+      stop_worker("");
+    }
   }
 }
 
@@ -133,8 +129,17 @@ void run_worker(int parent, const DeviceAccess& access) {
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   // One kernel runs at a time, and each further queue slows the context's start and end.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+  // These outlive any error, since their destructors could wait on a stuck GPU.
+  SharedWorkerState state;
+  std::unique_ptr<Device> device;
+  std::future<void> announced;
   try {
-    serve(access);
+    state = map_worker_state(worker_state_descriptor);
+    count_blocking_calls_in(state->blocking_calls);
+    device = access.open();
+    announced =
+        std::async(std::launch::async, announce, std::ref(*device), access, std::ref(*state));
+    serve(access.choice, *device, announced, *state);
   } catch (const std::exception& error) {
     stop_worker(error.what());
   }

@@ -18,12 +18,6 @@ namespace {
 constexpr std::size_t cases_sent_ahead = 64;
 constexpr unsigned most_idle_deaths = 4;
 
-std::string_view subject_of(Activity activity) {
-  constexpr auto subjects =
-      words("the case", "the kernel", "the host reference", "compute-sanitizer");
-  return subjects.at(static_cast<std::size_t>(activity) % subjects.size());
-}
-
 bool is_readable(int descriptor) {
   pollfd request{descriptor, POLLIN, 0};
   return ::poll(&request, 1, 0) > 0;
@@ -67,12 +61,12 @@ void WorkerQueue::kill_worker() {
 
 void WorkerQueue::poll() {
   if (is_done()) return;
-  if (worker_ && worker_->state().is_overdue()) {
-    replace_worker(worker_->state().allowed_seconds);
-  }
-  if (is_done()) return;
+  if (worker_ && !ending_) watch_worker();
+  if (ending_) finish_ending();
+  if (is_done() || ending_) return;
   if (!worker_) {
     worker_ = std::make_unique<WorkerProcess>(device_for_slot(run_.manifest.device, setup_.slot));
+    watchdog_ = {};
   }
   // Its share of the cores is not known before the number of GPUs is.
   if (awaits_device()) return;
@@ -91,7 +85,7 @@ void WorkerQueue::poll() {
 void WorkerQueue::receive() {
   const bool alive = worker_->lines.receive(worker_->socket());
   while (std::optional<std::string> line = worker_->lines.next_line()) handle(*std::move(line));
-  if (!alive) replace_worker(std::nullopt);
+  if (!alive) end_worker(std::nullopt);
 }
 
 void WorkerQueue::handle(std::string line) {
@@ -103,7 +97,10 @@ void WorkerQueue::handle(std::string line) {
     listener_.case_ended({heading, std::move(line)});
     return;
   }
-  Json message = parse_json(line);
+  handle_announcement(parse_json(line));
+}
+
+void WorkerQueue::handle_announcement(Json message) {
   message["slot"] = setup_.slot;
   if (message.contains("error")) {
     error_ = message["error"];
@@ -116,37 +113,68 @@ void WorkerQueue::handle(std::string line) {
   listener_.device_opened(message);
 }
 
-void WorkerQueue::replace_worker(std::optional<double> overdue_seconds) {
-  const std::optional<std::size_t> watched_case = current_case();
+void WorkerQueue::watch_worker() {
+  constexpr double worth_telling_seconds = 10;
+  if (std::optional<Overrun> overrun = watchdog_.look(worker_->state())) {
+    end_worker(std::move(overrun));
+  } else if (watchdog_.seconds_starting(worker_->state()) > worth_telling_seconds &&
+             listener_.delayed && !std::exchange(told_of_delay_, true)) {
+    listener_.delayed(fmt::format("gpu:{} has not answered for {:g} s; waiting up to {:g} s",
+                                  device_for_slot(run_.manifest.device, setup_.slot).index,
+                                  worth_telling_seconds, step_timeout_seconds()));
+  }
+}
+
+void WorkerQueue::end_worker(std::optional<Overrun> overrun) {
+  ending_ = {std::move(overrun), current_case()};
   kill_worker();
-  const int status = worker_->process().wait();
+  finish_ending();
+}
+
+void WorkerQueue::finish_ending() {
+  const std::optional<int> status = worker_->process().wait(0.02);
+  if (!ending_ || (!status && ending_->since_kill.seconds() < step_timeout_seconds())) return;
   // It may have finished cases that have not been read yet.
   while (is_readable(worker_->socket()) && worker_->lines.receive(worker_->socket())) {
   }
   while (std::optional<std::string> line = worker_->lines.next_line()) handle(*std::move(line));
-
   const bool in_case = device_open_ && !tasks_.empty() && current_case() == tasks_.front().index &&
-                       watched_case == current_case();
-  const std::string_view subject = subject_of(worker_->state().activity);
+                       ending_->overrun_case == current_case();
   if (const auto index = current_case()) {
     remove_temporaries(case_folder(run_, plan_, {*index, setup_.shard, setup_.slot}), setup_.token);
   }
-  worker_.reset();
+  if (error_.empty()) blame_ending(status, in_case, ending_->overrun);
+  // One that will not die stays, for the destructor, and its queue has an error.
+  if (status) worker_.reset();
+  ending_.reset();
   sent_ = 0;
   set_up_ = device_open_ = false;
-  if (!error_.empty()) return;
+}
 
-  if (in_case && overdue_seconds) {
-    fail_current_case(Reason::timeout, fmt::format("{} ran past its timeout of {}, and was stopped",
-                                                   subject, format_seconds(*overdue_seconds)));
+void WorkerQueue::blame_ending(std::optional<int> status, bool in_case,
+                               const std::optional<Overrun>& overrun) {
+  if (overrun && !overrun->is_cases_fault) {
+    fail_machine(overrun->message);
+  } else if (in_case && overrun) {
+    fail_current_case(Reason::timeout, overrun->message);
   } else if (in_case && status == -SIGKILL && out_of_memory_kills() > memory_kills_) {
     fail_current_case(Reason::memory, "the out-of-memory killer ended the worker");
   } else if (in_case) {
     fail_current_case(Reason::fault, fmt::format("the worker ended with {} while running {}",
-                                                 format_exit_status(status), subject));
+                                                 format_exit_status(status.value_or(-SIGKILL)),
+                                                 subject_of(worker_->state().activity)));
   } else if (++idle_deaths_ == most_idle_deaths) {
-    error_ = fmt::format("the worker cannot start: it ended with {}", format_exit_status(status));
+    error_ = fmt::format("the worker cannot start: it ended with {}",
+                         format_exit_status(status.value_or(-SIGKILL)));
   }
+  if (!status && error_.empty()) fail_machine("its process did not end when it was killed");
+}
+
+void WorkerQueue::fail_machine(const std::string& problem) {
+  const int gpu = device_for_slot(run_.manifest.device, setup_.slot).index;
+  // As its worker would say it, so that the queues of the other GPUs still start.
+  handle_announcement({{"error", fmt::format("gpu:{} is stuck: {}", gpu, problem)},
+                       {"slots", worker_->state().gpus.load()}});
 }
 
 void WorkerQueue::fail_current_case(Reason reason, const std::string& message) {

@@ -6,6 +6,7 @@
 
 #include "job/plan.hpp"
 #include "record/run_record.hpp"
+#include "run/watchdog.hpp"
 #include "run/worker_link.hpp"
 
 namespace gridrun {
@@ -22,6 +23,7 @@ class WorkerQueue {
   struct Listener {
     std::function<void(const Json& announcement)> device_opened;
     std::function<void(const ResultLine&)> case_ended;
+    std::function<void(const std::string&)> delayed;  // may be empty
   };
 
   // `worker` may have been started ahead, or be null.
@@ -34,7 +36,7 @@ class WorkerQueue {
   // Starts a worker if there is none, keeps its queue full, and enforces its deadline.
   void poll();
   // To poll; -1 without a worker.
-  [[nodiscard]] int socket() const { return worker_ ? worker_->socket() : -1; }
+  [[nodiscard]] int socket() const { return worker_ && !ending_ ? worker_->socket() : -1; }
   void receive();
 
   [[nodiscard]] bool is_done() const {
@@ -53,8 +55,20 @@ class WorkerQueue {
     return run_.manifest.device.kind == DeviceChoice::Kind::all && setup_.slot == 0 && !announced_;
   }
   void handle(std::string line);
-  void replace_worker(std::optional<double> overdue_seconds);
+  void handle_announcement(Json message);
+  void watch_worker();
+  // Ending a worker has two steps, so that one that is slow to die holds up no other queue.
+  void end_worker(std::optional<Overrun> overrun);
+  void finish_ending();
+  void blame_ending(std::optional<int> status, bool in_case, const std::optional<Overrun>& overrun);
+  void fail_machine(const std::string& problem);
   void fail_current_case(Reason reason, const std::string& message);
+
+  struct Ending {
+    std::optional<Overrun> overrun;
+    std::optional<std::size_t> overrun_case;
+    AwakeStopwatch since_kill;
+  };
 
   const RunFolder& run_;
   Plan& plan_;
@@ -63,6 +77,9 @@ class WorkerQueue {
   std::size_t sent_ = 0;
   Listener listener_;
   std::unique_ptr<WorkerProcess> worker_;
+  Watchdog watchdog_;
+  std::optional<Ending> ending_;
+  bool told_of_delay_ = false;
   bool set_up_ = false;
   bool device_open_ = false;
   bool announced_ = false;

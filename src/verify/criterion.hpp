@@ -14,6 +14,7 @@ struct Criterion {
   std::optional<Tolerance> tolerance;                // under Rule::tolerance
   std::optional<std::vector<std::uint64_t>> sample;  // the sorted indices to check, if not all
   std::string pinned_digest;
+  SharedArray before;  // of an in-place output, which must not be left as it was
 
   // Whether elements are compared, and not only a digest.
   [[nodiscard]] bool has_values() const { return static_cast<bool>(expected.fill); }
@@ -21,7 +22,10 @@ struct Criterion {
 };
 
 // `expected` is what the check's reference gave, if it has one.
-Criterion make_criterion(const OutputCheck& check, Expected expected, const Buffer& output,
-                         const Coverage& coverage);
+Criterion make_criterion(const OutputCheck& check, Expected expected, const Inputs& inputs,
+                         const Coverage& coverage, int rules);
+
+// All of them, or null if they can only be made from streamed inputs, or for a sample.
+SharedSource wanted_values(const Criterion& criterion);
 
 }  // namespace gridrun

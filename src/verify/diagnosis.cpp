@@ -6,33 +6,49 @@
 
 #include "base/text.hpp"
 #include "case/geometry.hpp"
+#include "verify/patterns.hpp"
 #include "verify/poison.hpp"
 
 namespace gridrun {
 namespace {
 
-constexpr std::string_view accumulation_hint =
-    "does the kernel add to its output? If so, list it under inputs too, as {constant: 0}";
-
 std::string labelled(const BufferContext& buffer) {
   return fmt::format("'{}' {}", buffer.name, format_shape(buffer.shape));
 }
 
+std::string format_example(const Mismatches& found, const WrongElement& element,
+                           std::string_view wanted) {
+  std::string got = format_bits(found.dtype, element.got_bits);
+  std::string want = format_bits(found.dtype, element.want_bits);
+  if (element.got_bits == poison_bits(found.dtype, Poison::first)) {
+    got += " (the poison)";
+  } else if (got == want) {  // NaNs
+    got += fmt::format(" ({:#x})", element.got_bits);
+    want += fmt::format(" ({:#x})", element.want_bits);
+  }
+  return fmt::format("{} got {}, {} {}", format_index(found.shape, element.index), got, wanted,
+                     want);
+}
+
+constexpr std::size_t examples_shown = 5;
+
 std::string first_examples(const Mismatches& found, std::string_view wanted) {
-  constexpr std::size_t shown = 5;
   std::string text;
   for (const WrongElement& element :
-       std::span(found.examples).first(std::min(shown, found.examples.size()))) {
-    std::string got = format_bits(found.dtype, element.got_bits);
-    std::string want = format_bits(found.dtype, element.want_bits);
-    if (element.got_bits == poison_bits(found.dtype, Poison::first)) {
-      got += " (the poison)";
-    } else if (got == want) {  // NaNs
-      got += fmt::format(" ({:#x})", element.got_bits);
-      want += fmt::format(" ({:#x})", element.want_bits);
-    }
-    text += fmt::format("\n{} got {}, {} {}", format_index(found.shape, element.index), got, wanted,
-                        want);
+       std::span(found.examples).first(std::min(examples_shown, found.examples.size()))) {
+    text += "\n" + format_example(found, element, wanted);
+  }
+  return text;
+}
+
+// Those that the first do not show already.
+std::string worst_examples(const Mismatches& found) {
+  if (found.examples.size() <= examples_shown) return "";
+  std::string text;
+  for (const WrongElement& element : found.worst) {
+    if (element.index < found.examples[examples_shown].index) break;
+    text += fmt::format("\n{}: {}", text.empty() ? "the worst" : "     then",
+                        format_example(found, element, "wanted"));
   }
   return text;
 }
@@ -62,34 +78,6 @@ ThreadCover cover_of(const BufferContext& buffer) {
           threads.x < extent.x || threads.y < extent.y || threads.z < extent.z};
 }
 
-std::string where_wrong(const Mismatches& found) {
-  const std::uint64_t count = element_count(found.shape);
-  if (found.wrong < 2 || found.wrong == found.checked) return "";
-  const auto& [first_row, last_row] = found.wrong_rows;
-  const auto& [first_column, last_column] = found.wrong_columns;
-  const auto& [first, last] = found.wrong_indices;
-  const bool is_matrix = found.rows() > 1 && found.columns() > 1;
-  if (is_matrix && first_row == last_row) return fmt::format("\nall are in row {}", first_row);
-  if (is_matrix && first_column == last_column) {
-    return fmt::format("\nall are in column {}", first_column);
-  }
-  if (is_matrix && first == found.columns() && found.wrong == count - first) {
-    return "\nonly the first row is right: is the row stride wrong?";
-  }
-  if (found.wrong == count - first) {
-    return fmt::format("\nthey are the tail, from index {} on", first);
-  }
-  const bool all_over = is_matrix ? last_row - first_row + 1 == found.rows() &&
-                                        last_column - first_column + 1 == found.columns()
-                                  : last - first + 1 == count;
-  if (all_over) return "";
-  if (is_matrix) {
-    return fmt::format("\nall are within rows {} to {} and columns {} to {}", first_row, last_row,
-                       first_column, last_column);
-  }
-  return fmt::format("\nall are within indices {} to {}", first, last);
-}
-
 bool looks_transposed(const Mismatches& found, const Criterion& criterion) {
   if (!criterion.expected.random_access || found.shape.size() != 2 || found.examples.size() < 2) {
     return false;
@@ -106,6 +94,37 @@ bool looks_transposed(const Mismatches& found, const Criterion& criterion) {
                        criterion.expected.error_ratio);
   }
   return transposed.wrong == 0;
+}
+
+// Whether a plain f32 loop over the inputs could itself be this far off.
+bool fits_long_sum(const BufferContext& output, const Mismatches& found,
+                   const Criterion& criterion) {
+  const auto terms = static_cast<double>(output.largest_input / element_count(output.shape));
+  const WrongElement& worst = found.worst.front();
+  const double want =
+      element_at(found.dtype, std::as_bytes(std::span(&worst.want_bits, 1)), 0).real();
+  return criterion.reference == "function" && found.dtype == Dtype::f32 && terms >= 1e4 &&
+         worst.error <= std::min(1e-2, terms * 0x1p-24) * std::abs(want);
+}
+
+// Only what the wrong values themselves suggest.
+std::string hint_from_values(const BufferContext& output, const Mismatches& found,
+                             const Criterion& criterion) {
+  constexpr double most_rounding_margin = 10;
+  if (found.wrong_zeros == found.wrong) {
+    if (found.wrong == found.checked) return "\nthe output is all zero";
+    return found.wrong > 1 ? "\nevery wrong one is zero" : "";
+  }
+  if (found.wrong_nans == found.checked) return "\nall are NaN";
+  if (fits_long_sum(output, found, criterion)) {
+    return "\nif the reference adds this many terms in float, its own rounding can be as large: "
+           "sum in double there";
+  }
+  if (found.margin > most_rounding_margin || criterion.expected.rule != Rule::tolerance) return "";
+  return fmt::format(
+      "\nevery element is within {:.3g} times the tolerance: is this rounding? "
+      "If so, set a wider rtol or atol",
+      std::ceil(found.margin * 10) / 10);
 }
 
 }  // namespace
@@ -135,7 +154,7 @@ std::string explain_stray_writes(const BufferContext& buffer, const Mismatches& 
 
 std::string explain_modified_input(const BufferContext& input, const Mismatches& found) {
   return fmt::format("{} of the input {} changed.{}{}", counted(found.wrong, "element"),
-                     labelled(input), first_examples(found, "was"), where_wrong(found));
+                     labelled(input), first_examples(found, "was"), format_patterns(found));
 }
 
 std::string explain_unwritten(const BufferContext& output, const Mismatches& found,
@@ -145,11 +164,27 @@ std::string explain_unwritten(const BufferContext& output, const Mismatches& fou
   if (found.wrong > found.wrong_poison) {
     text += fmt::format(", and {} more wrong", found.wrong - found.wrong_poison);
   }
-  text += "." + first_examples(found, "wanted") + where_wrong(found);
+  text += "." + first_examples(found, "wanted") + format_patterns(found);
   if (const ThreadCover cover = cover_of(output); cover.too_few) {
     text += cover.text + ": is the grid too small, or rounded down?";
-  } else if (unwritten == element_count(output.shape) && !is_integer(found.dtype)) {
-    text += fmt::format("\n{}", accumulation_hint);  // adding can leave the poison as it was
+  }
+  return text;
+}
+
+std::string explain_unchanged(const BufferContext& output, const Mismatches& found,
+                              const Criterion& criterion) {
+  const std::uint64_t index = found.unchanged.first_left();
+  const auto element_of = [&](const SharedArray& array) {
+    return format_element(found.dtype, &array->bytes()[index * size_of(found.dtype)]);
+  };
+  std::string text = fmt::format(
+      "{} of the {} in {} that the reference changes were left as they were.\n{} is still {}",
+      found.unchanged.left, counted(found.unchanged.due, "element"), labelled(output),
+      format_index(found.shape, index), element_of(criterion.before));
+  if (criterion.expected.whole) text += ", wanted " + element_of(criterion.expected.whole);
+  text += format_patterns(found);
+  if (const ThreadCover cover = cover_of(output); cover.too_few && index > 0) {
+    text += cover.text + ": is the grid too small, or rounded down?";
   }
   return text;
 }
@@ -163,17 +198,8 @@ std::string explain_mismatch(const BufferContext& output, const Mismatches& foun
   if (looks_transposed(found, criterion)) {
     return text + "\nthe result looks transposed: are rows and columns swapped?";
   }
-  text += where_wrong(found);
-  if (found.worst_ratio < 100) {
-    text += fmt::format(
-        "\nevery element is within {:.3g} times the tolerance: is this rounding? "
-        "If so, set a wider rtol or atol",
-        std::ceil(found.worst_ratio * 10) / 10);
-  }
-  if (found.wrong_nans == found.checked) {
-    text += fmt::format("\nall are NaN: {}", accumulation_hint);
-  }
-  return text;
+  return text + worst_examples(found) + format_patterns(found) +
+         hint_from_values(output, found, criterion);
 }
 
 }  // namespace gridrun

@@ -15,6 +15,7 @@ struct BufferContext {
   const Shape& shape;
   // The launch, if the user chose it: then it may be the cause.
   std::optional<LaunchShape> launch;
+  std::uint64_t largest_input = 0;  // in elements
 };
 
 // `zone` holds the mismatches for one guard zone.
@@ -23,6 +24,9 @@ std::string explain_stray_writes(const BufferContext& buffer, const Mismatches& 
 std::string explain_modified_input(const BufferContext& input, const Mismatches& found);
 std::string explain_unwritten(const BufferContext& output, const Mismatches& found,
                               std::uint64_t unwritten);
+// For an in-place output.
+std::string explain_unchanged(const BufferContext& output, const Mismatches& found,
+                              const Criterion& criterion);
 std::string explain_mismatch(const BufferContext& output, const Mismatches& found,
                              const Criterion& criterion);
 

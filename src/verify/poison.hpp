@@ -9,12 +9,19 @@
 
 namespace gridrun {
 
-enum class Poison : std::uint8_t { first, second };
+// Zeros only serve to find out whether a kernel reads its output.
+enum class Poison : std::uint8_t { first, second, zeros };
 
 // The value of every byte. For floats, the first poison is a NaN that arithmetic does not produce.
 constexpr std::byte poison_byte(Dtype dtype, Poison poison) {
+  if (poison == Poison::zeros) return std::byte{0};
   if (is_integer(dtype)) return poison == Poison::first ? std::byte{0xa5} : std::byte{0x5a};
   return poison == Poison::first ? std::byte{0xff} : std::byte{0x7f};
+}
+
+// For a series of launches, so that none can pass on a wanted value that equals one poison.
+constexpr Poison alternating_poison(std::uint64_t launch) {
+  return launch % 2 == 0 ? Poison::first : Poison::second;
 }
 
 constexpr std::uint64_t poison_bits(Dtype dtype, Poison poison) {

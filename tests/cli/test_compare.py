@@ -142,7 +142,7 @@ def test_a_difference_that_the_timer_cannot_resolve_is_inconclusive(gridrun, run
 def test_unlike_timings_are_not_judged_and_it_says_so(gridrun, runs, edit, why):
     runs.make("a")
     runs.make("b", lasting(2), edit)
-    done = gridrun("compare", "a", "b", "--slower", "5%")
+    done = gridrun("compare", "a", "b", "--slower", "5%", code=1 if "dtypes" in why else 0)
     assert f"for 0 results; not for 2 {why}" in done.stdout
     assert "--slower had nothing to go by" in done.stderr
 

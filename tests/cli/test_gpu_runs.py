@@ -49,7 +49,8 @@ def test_indices_are_64_bit(gridrun):
             sweep: {launch: [auto, {block: 1024}]}
     """
     tuned, plain = gridrun.run(job, device="gpu").values()
-    assert tuned["verify"] == {"mode": "full", "checked": 2**32 + 1001, "mismatches": 0}
+    whole = {"mode": "full", "checked": 2**32 + 1001, "mismatches": 0}
+    assert tuned["verify"].items() >= whole.items()
     assert plain["outputs"] == tuned["outputs"]
 
 

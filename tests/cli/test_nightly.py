@@ -183,3 +183,10 @@ def test_it_overwrites_nothing_of_the_users(nightly):
 def test_a_bad_command_line_runs_nothing(nightly, home, arguments, problem):
     assert problem in nightly(*arguments, code=2).stderr
     assert not home.exists()
+
+
+def test_a_night_that_verified_nothing_is_news_and_is_never_pinned(nightly, home):
+    text = nightly("my job.yaml", "--set", "verify=off").stdout
+    assert text.startswith("gridrun-nightly: UNVERIFIED: my job.yaml")
+    assert page_data(home)["verdict"] == "unverified"
+    assert not (home / "baseline").is_symlink()

@@ -96,8 +96,8 @@ TEST_P(MatmulVerdict, SaysWhatIsExactAndWhatWasSampled) {
   EXPECT_EQ(chain["verify"]["mode"], GetParam() ? "full" : "sample");
   const Json bounded = run("{op: matmul, dtype: tf32, shape: 100, launch: {block: 64}}");
   EXPECT_EQ(bounded["exact"], false);
-  EXPECT_EQ(bounded["verify"],
-            Json({{"mode", "full"}, {"checked", 10000}, {"mismatches", 0}, {"probes", 2}}));
+  const Json wanted = {{"mode", "full"}, {"checked", 10000}, {"mismatches", 0}, {"probes", 2}};
+  for (const auto& [key, value] : wanted.items()) EXPECT_EQ(bounded["verify"][key], value);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "array/digest.hpp"
 #include "ops/builtin.hpp"
-#include "support/cases.hpp"
+#include "support/faults.hpp"
 #include "verify/poison.hpp"
 
 namespace gridrun::test {
@@ -13,26 +13,11 @@ using testing::StartsWith;
 class PlantedFault : public OnEachDevice {};
 GRIDRUN_ON_EACH_DEVICE(PlantedFault);
 
-constexpr std::size_t input_a = 0;
-constexpr std::size_t output_c = 2;
 // Several chunks, and the last is partial.
 constexpr std::int64_t length = 700'001;
 
 std::string add_job(const std::string& more = "") {
   return "{op: add, shape: 700001, " + more + "}";
-}
-
-Fault after_kernel(const std::function<void(const LaunchMemory&)>& harm) {
-  return [harm](const LaunchMemory& memory, const std::function<void()>& kernel) {
-    kernel();
-    harm(memory);
-  };
-}
-
-Fault flipped_bit(std::size_t buffer, std::int64_t index) {
-  return after_kernel([=](const LaunchMemory& memory) {
-    memory.change<std::uint32_t>(buffer, index, 1, [](std::uint32_t bits) { return bits ^ 1U; });
-  });
 }
 
 template <class T>
@@ -218,35 +203,73 @@ TEST_P(PlantedFault, KeepFailedWritesWhatTheFirstLaunchLeft) {
   EXPECT_EQ(output["wrong"]["count"], 10);
 }
 
-// Launch 1 is the verified one, so the soak's launch n is launch n + 1.
-Fault once(int launch, const Fault& fault) {
-  return [=, launches = std::make_shared<int>()](const LaunchMemory& memory,
-                                                 const std::function<void()>& kernel) {
-    ++*launches == launch + 1 ? fault(memory, kernel) : kernel();
-  };
+TEST_P(PlantedFault, AFailureKeepsTheWantedValuesBesideTheOutput) {
+  const Json right = run("{op: add, shape: 1000, keep: all, outputs: {c: c.bin}}")["outputs"]["c"];
+  const Json wrong = run("{op: add, shape: 1000, keep: failed, outputs: {c: c.bin}}",
+                         flipped_bit(output_c, 3))["outputs"]["c"];
+  EXPECT_EQ(digest_of_file(scratch.folder() / wrong["wanted_file"].get<std::string>()),
+            right["digest"]);
 }
 
-TEST_P(PlantedFault, SoakCatchesOneBitInOneOfThousandsOfLaunches) {
-  const Json result =
-      run("{op: add, shape: 1001, soak: 10m}", once(3456, flipped_bit(output_c, 1000)));
-  EXPECT_EQ(result["reason"], "unstable");
-  EXPECT_EQ(result["soak"]["difference"]["launch"], 3456);
-  EXPECT_EQ(result["soak"]["difference"]["index"], 1000);
-  EXPECT_THAT(result["message"].get<std::string>(), HasSubstr("the bits that differ are 0x1"));
-}
-
-TEST_P(PlantedFault, SoakCatchesALaunchThatDoesNothing) {
-  const Fault nothing = [](const LaunchMemory&, const std::function<void()>&) {};
-  EXPECT_THAT(verdict("{op: add, shape: 1001, soak: 10m}", once(20, nothing)),
-              StartsWith("unstable: launch 20,"));
-}
-
-TEST_P(PlantedFault, RepeatedLaunchesAreCheckedForHarmToo) {
-  for (const char* const job :
-       {"{op: add, shape: 1001, soak: 0.05}", "{op: add, shape: 1001, timing: {samples: 5}}"}) {
-    EXPECT_EQ(verdict(job), "passed");
-    EXPECT_THAT(verdict(job, once(1, flipped_bit(output_c, 1001))), StartsWith("out_of_bounds"));
+TEST_P(PlantedFault, AFailureOutlivesAFolderThatCannotBeWritten) {
+  std::filesystem::create_directories(scratch.folder() / "case/c.npy/in-the-way");
+  for (const char* const keep : {"all", "failed"}) {
+    const Json result =
+        run(fmt::format("{{op: add, shape: 1000, keep: {}}}", keep), flipped_bit(output_c, 3));
+    EXPECT_EQ(result["reason"], "mismatch");
+    EXPECT_THAT(result["warnings"].at(0).get<std::string>(), HasSubstr("c.npy"));
   }
+  EXPECT_THROW(run("{op: add, shape: 1000, keep: all}"), MachineFailure);
+}
+
+TEST_P(PlantedFault, AStrayReadTimesZeroShows) {
+  const Fault read_past = after_kernel([](const LaunchMemory& memory) {
+    const float stray = memory.read<float>(input_a, length, 1)[0];
+    memory.change<float>(output_c, 0, 1, [=](float sum) { return sum + (0 * stray); });
+  });
+  EXPECT_THAT(verdict(add_job(), read_past), HasSubstr("[0] got nan"));
+}
+
+TEST_P(PlantedFault, TheMarginIsTheErrorOverWhatWasAllowed) {
+  const auto verify = [&](const char* tolerance) {
+    const Fault offset =
+        after_kernel([](const LaunchMemory& memory) { memory.write<float>(output_c, 0, {8.5}); });
+    return run(fmt::format("{{op: add, shape: 4, inputs: {{a: {{constant: 4}}, b: {{constant: "
+                           "4}}}}, verify: {{{}}}}}",
+                           tolerance),
+               offset)["verify"];
+  };
+  EXPECT_EQ(verify("atol: 2")["margin"], 0.25);
+  EXPECT_EQ(verify("atol: 0.125")["margin"], 4);
+  EXPECT_EQ(verify("ulp: 2**20")["margin"], 0.5);
+  EXPECT_EQ(verify("atol: 2")["outputs"]["c"]["max_error"], 0.5);
+  EXPECT_EQ(verify("atol: 2")["outputs"]["c"]["blind"], 0);
+  EXPECT_EQ(verify("atol: 8")["outputs"]["c"]["blind"], 1);
+}
+
+TEST_P(PlantedFault, AHintNeedsEvidence) {
+  const auto setting = [](float value) {
+    return after_kernel(
+        [=](const LaunchMemory& memory) { memory.write(output_c, 0, std::vector(64, value)); });
+  };
+  const std::string job =
+      "{op: add, shape: 64, inputs: {a: {constant: 1}, b: {constant: 1}}, verify: {atol: 0.5}}";
+  const auto no_rounding = testing::Not(HasSubstr("rounding"));
+  EXPECT_THAT(verdict(job, setting(3)), HasSubstr("is this rounding?"));
+  EXPECT_THAT(verdict(job, setting(41.5)), no_rounding);
+  EXPECT_THAT(verdict(job, setting(0)), AllOf(HasSubstr("the output is all zero"), no_rounding));
+  EXPECT_THAT(verdict(job, setting(std::nanf(""))),
+              AllOf(HasSubstr("all are NaN"), testing::Not(HasSubstr("under inputs"))));
+}
+
+TEST_P(PlantedFault, APeriodAndTheWorstElementAreNamed) {
+  const Fault last_lane = after_kernel([](const LaunchMemory& memory) {
+    for (std::int64_t i = 31; i < 4096; i += 32) {
+      memory.write<float>(output_c, i, {i == 2079 ? 1e6F : -1});
+    }
+  });
+  EXPECT_THAT(verdict("{op: add, shape: [32, 128]}", last_lane),
+              AllOf(HasSubstr("all are at columns 31 mod 32"), HasSubstr("the worst: [16, 31]")));
 }
 
 }  // namespace

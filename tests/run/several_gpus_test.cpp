@@ -1,3 +1,8 @@
+#include <gmock/gmock.h>
+
+#include <thread>
+
+#include "base/blocking_call.hpp"
 #include "device/devices.hpp"
 #include "run/freeze.hpp"
 #include "run/frozen_plan.hpp"
@@ -23,7 +28,13 @@ class BrokenGpu : public Device {
   std::optional<Telemetry> telemetry() override { fail(); }
 
  private:
-  [[noreturn]] static void fail() { throw MachineFailure("it fell off the bus"); }
+  [[noreturn]] static void fail() {
+    while (std::getenv("GRIDRUN_STEP_TIMEOUT")) {
+      const BlockingCall call(BlockingStep::starting);
+      std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+    throw MachineFailure("it fell off the bus");
+  }
 };
 
 }  // namespace
@@ -42,7 +53,10 @@ namespace {
 
 class SeveralGpus : public testing::Test {
  protected:
-  void TearDown() override { unsetenv("BROKEN_GPU"); }
+  void TearDown() override {
+    unsetenv("BROKEN_GPU");
+    unsetenv("GRIDRUN_STEP_TIMEOUT");
+  }
 
   AttemptOutcome attempt() {
     RunRecord record = open_record(folder);
@@ -82,6 +96,19 @@ TEST_F(SeveralGpus, ABrokenOneCostsOnlyItsOwnCasesUntilTheRunIsResumed) {
     EXPECT_EQ(outcome.cases_ended, cases);
     EXPECT_EQ(outcome.error, cases == 8 ? "it fell off the bus" : "");
     EXPECT_EQ(open_record(folder).state(), cases == 8 ? "error" : "finished");
+  }
+}
+
+TEST_F(SeveralGpus, OneThatNeverAnswersIsGivenUpAndStopsNoOther) {
+  setenv("GRIDRUN_STEP_TIMEOUT", "1", 1);
+  for (const char* const stuck : {"0", "1"}) {
+    setenv("BROKEN_GPU", stuck, 1);
+    const Scratch own;
+    RunRecord record =
+        open_record(freeze_run(plan, {}, {.device = parse_device_choice("all")}, own.folder()));
+    const AttemptOutcome outcome = run_attempt(record, plan, {});
+    EXPECT_EQ(outcome.cases_ended, 8);
+    EXPECT_THAT(outcome.error, testing::HasSubstr("did not answer for 1 s while starting"));
   }
 }
 

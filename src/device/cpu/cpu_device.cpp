@@ -7,7 +7,9 @@
 namespace gridrun {
 namespace {
 
-double time_on_cpu(const std::function<void(const Queue&)>& launch, const RunOptions&) {
+double time_on_cpu(const CpuMemory& memory, const std::function<void(const Queue&)>& launch,
+                   const RunOptions& options) {
+  if (options.cold_cache) memory.flush_cache();
   const Stopwatch stopwatch;
   launch({});
   return stopwatch.seconds() * 1e3;
@@ -27,7 +29,8 @@ class CpuDevice : public Device {
   const DeviceInfo& info() override { return info_; }
   Memory& memory() override { return memory_; }
   std::unique_ptr<LoadedProgram> load(const Program& program, std::span<const Buffer>) override {
-    return std::make_unique<LoadedBuiltin>(std::get<BuiltinKernel>(program.code).cpu, time_on_cpu);
+    return std::make_unique<LoadedBuiltin>(std::get<BuiltinKernel>(program.code).cpu,
+                                           std::bind_front(time_on_cpu, std::cref(memory_)));
   }
   std::optional<Telemetry> telemetry() override { return std::nullopt; }
 

@@ -1,5 +1,7 @@
 #include "device/cpu/cpu_memory.hpp"
 
+#include <emmintrin.h>
+
 #include "base/host.hpp"
 #include "base/parallel.hpp"
 
@@ -7,7 +9,7 @@ namespace gridrun {
 
 CpuMemory::CpuMemory() : streams_(thread_count()) {}
 
-std::vector<std::byte*> CpuMemory::allocate(std::span<const std::uint64_t> sizes, bool /*exact*/) {
+std::vector<Bytes> CpuMemory::allocate(std::span<const std::uint64_t> sizes, bool /*exact*/) {
   std::vector<std::uint64_t> offsets;
   std::uint64_t total = 0;
   for (const std::uint64_t size : sizes) {
@@ -18,8 +20,9 @@ std::vector<std::byte*> CpuMemory::allocate(std::span<const std::uint64_t> sizes
     arena_ = {};
     arena_ = HostMemory(total);
   }
-  std::vector<std::byte*> blocks(sizes.size());
-  for (std::size_t i = 0; i < sizes.size(); ++i) blocks[i] = arena_.bytes().data() + offsets[i];
+  in_use_ = arena_.bytes().first(total);
+  std::vector<Bytes> blocks(sizes.size());
+  for (std::size_t i = 0; i < sizes.size(); ++i) blocks[i] = in_use_.subspan(offsets[i], sizes[i]);
   return blocks;
 }
 
@@ -27,6 +30,7 @@ std::uint64_t CpuMemory::free_bytes(std::uint64_t enough) {
   // Small cases skip the look at /proc. Large ones start afresh, to leave the host its memory.
   if (enough < (16 << 20)) return enough;
   arena_ = {};
+  in_use_ = {};
   return available_host_memory();
 }
 
@@ -35,6 +39,24 @@ std::optional<std::uint64_t> CpuMemory::first_difference(const std::byte* left,
                                                          std::uint64_t bytes) {
   if (std::equal(left, left + bytes, right)) return std::nullopt;
   return std::mismatch(left, left + bytes, right).first - left;
+}
+
+const std::byte* CpuMemory::first_unlike(std::span<const Bytes> stretches, std::byte value) {
+  for (const Bytes stretch : stretches) {
+    const auto found = std::ranges::find_if(stretch, [&](std::byte it) { return it != value; });
+    if (found != stretch.end()) return &*found;
+  }
+  return nullptr;
+}
+
+void CpuMemory::flush_cache() const {
+  constexpr std::size_t line_bytes = 64;
+  constexpr std::size_t task_bytes = 1 << 20;
+  parallel_for(ceil_div(in_use_.size(), task_bytes), [&](std::uint64_t task, unsigned) {
+    const std::size_t end = std::min(in_use_.size(), (task + 1) * task_bytes);
+    for (std::size_t at = task * task_bytes; at < end; at += line_bytes) _mm_clflush(&in_use_[at]);
+    _mm_mfence();
+  });
 }
 
 }  // namespace gridrun

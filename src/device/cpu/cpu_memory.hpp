@@ -27,14 +27,19 @@ class CpuMemory : public Memory {
  public:
   CpuMemory();
 
-  std::vector<std::byte*> allocate(std::span<const std::uint64_t> sizes, bool exact) override;
+  std::vector<Bytes> allocate(std::span<const std::uint64_t> sizes, bool exact) override;
   std::uint64_t free_bytes(std::uint64_t enough) override;
   CopyStream& stream(unsigned thread) override { return streams_.at(thread); }
   std::optional<std::uint64_t> first_difference(const std::byte* left, const std::byte* right,
                                                 std::uint64_t bytes) override;
+  const std::byte* first_unlike(std::span<const Bytes> stretches, std::byte value) override;
+
+  // Takes the case's blocks out of every core's caches.
+  void flush_cache() const;
 
  private:
   HostMemory arena_;
+  Bytes in_use_;
   std::deque<CpuCopyStream> streams_;
 };
 

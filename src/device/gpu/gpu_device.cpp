@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "base/blocking_call.hpp"
 #include "base/text.hpp"
 #include "device/gpu/gpu_list.hpp"
 #include "device/gpu/gpu_memory.hpp"
@@ -23,6 +24,7 @@ struct StartedGpu {
 };
 
 std::unique_ptr<StartedGpu> start_gpu(int index) {
+  const BlockingCall call(BlockingStep::starting);
   const int count = count_gpus();
   if (index >= count) {
     throw MachineFailure(fmt::format("there is no gpu:{}: this process sees {}, numbered from 0",
@@ -64,7 +66,18 @@ class GpuDevice : public Device {
                                            std::bind_front(&GpuTimer::time, &gpu.timer));
   }
 
-  std::optional<Telemetry> telemetry() override { return read_telemetry(info().identity.uuid); }
+  std::optional<Telemetry> telemetry() override {
+    const std::string& uuid = info().identity.uuid;
+    const BlockingCall call(BlockingStep::telemetry);
+    return read_telemetry(uuid);
+  }
+
+  void release() override {
+    std::ignore = started();
+    const BlockingCall call(BlockingStep::allocating);
+    select_gpu(index_);
+    cudaDeviceReset();  // this process's context, not the GPU
+  }
 
  private:
   // Through a copy, since several threads may wait at once.

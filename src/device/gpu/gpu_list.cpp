@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "base/blocking_call.hpp"
 #include "kernels/cuda_check.hpp"
 
 namespace gridrun {
@@ -27,6 +28,7 @@ Dim3 to_dim3(const int* sizes) {
 }  // namespace
 
 int count_gpus() {
+  const BlockingCall call(BlockingStep::starting);
   if (!has_nvidia_driver()) {
     throw MachineFailure(
         "no GPU: this machine has no NVIDIA driver. A run that is started with --device cpu needs "
@@ -35,6 +37,12 @@ int count_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count > 0) return count;
+  if (const char* const remedy = remedy_for(status)) {
+    throw MachineFailure(
+        fmt::format("the NVIDIA driver {} cannot run this gridrun, which was built "
+                    "with CUDA {}.{}: {}",
+                    driver_version(), CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, remedy));
+  }
   const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
   throw MachineFailure(
       fmt::format("the NVIDIA driver has no working GPU: {}{}", cudaGetErrorString(status),
@@ -47,12 +55,15 @@ DeviceInfo query_gpu(int index) {
   if (status != cudaSuccess) {
     throw MachineFailure(fmt::format("cannot query gpu:{}: {}", index, cudaGetErrorString(status)));
   }
+  int kilohertz = 0;
+  cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, index);
   return {.identity = {"gpu", properties.name, format_uuid(properties.uuid), index},
           .architecture = (properties.major * 10) + properties.minor,
           .driver = driver_version(),
           .multiprocessors = properties.multiProcessorCount,
           .memory_bytes = properties.totalGlobalMem,
           .l2_bytes = static_cast<std::uint64_t>(properties.l2CacheSize),
+          .memory_gb_per_s = 2e-6 * kilohertz * properties.memoryBusWidth / 8,  // two words a tick
           .max_shared_bytes = properties.sharedMemPerBlockOptin,
           .max_block_threads = static_cast<std::uint64_t>(properties.maxThreadsPerBlock),
           .max_block = to_dim3(properties.maxThreadsDim),

@@ -1,78 +1,103 @@
 #include "device/gpu/gpu_memory.hpp"
 
+#include "base/blocking_call.hpp"
 #include "base/parallel.hpp"
 #include "kernels/harness.hpp"
 
 namespace gridrun {
 
 void GpuCopyStream::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  const BlockingCall call(BlockingStep::copying);
   check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, handle()), "copying");
 }
 
 void GpuCopyStream::fill(std::byte* to, std::byte value, std::size_t bytes) {
+  const BlockingCall call(BlockingStep::copying);
   check_cuda(cudaMemsetAsync(to, static_cast<int>(value), bytes, handle()), "filling memory");
 }
 
-void GpuCopyStream::wait() { check_cuda(cudaStreamSynchronize(handle()), "copying"); }
+void GpuCopyStream::wait() {
+  const BlockingCall call(BlockingStep::copying);
+  check_cuda(cudaStreamSynchronize(handle()), "copying");
+}
 
-GpuMemory::GpuMemory(int gpu) : gpu_(gpu), streams_(thread_count()) {
+GpuMemory::GpuMemory(int gpu)
+    : gpu_(gpu), streams_(thread_count()), found_(allocate_gpu_memory(sizeof(std::uint64_t))) {
   streams_[0] = std::make_unique<GpuCopyStream>();
 }
 
-std::vector<std::byte*> GpuMemory::allocate(std::span<const std::uint64_t> sizes, bool exact) {
+std::vector<Bytes> GpuMemory::allocate(std::span<const std::uint64_t> sizes, bool exact) {
+  const BlockingCall call(BlockingStep::allocating);
   select_gpu(gpu_);
-  std::vector<std::byte*> blocks;
+  std::vector<Bytes> given;
   exact_blocks_.clear();
   if (exact) {
     for (const std::uint64_t size : sizes) {
-      blocks.push_back(exact_blocks_.emplace_back(allocate_gpu_memory(size)).get());
+      given.emplace_back(exact_blocks_.emplace_back(allocate_gpu_memory(size)).get(), size);
     }
-    return blocks;
+    return given;
   }
-  std::vector<std::uint64_t> offsets;
-  std::uint64_t total = 0;
-  for (const std::uint64_t size : sizes) {
-    offsets.push_back(std::exchange(total, total + (ceil_div(size, 256) * 256)));
+  const auto in_pages = [&](std::size_t i) {
+    return ceil_div(sizes[i], IsolatedBlock::page_bytes) * IsolatedBlock::page_bytes;
+  };
+  // Unmapping, unlike cudaFree, does not wait for what is queued.
+  streams_[0]->wait();
+  // All that does not fit goes first, to make room.
+  blocks_.resize(sizes.size());
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (blocks_[i] && blocks_[i]->bytes().size() != in_pages(i)) blocks_[i].reset();
   }
-  if (total > arena_bytes_) {
-    // The driver hands out 2 MiB pages anyway; asking for whole ones spares small sweeps from
-    // allocating for every case.
-    constexpr std::uint64_t page = 2 << 20;
-    arena_.reset();
-    arena_bytes_ = 0;
-    arena_ = allocate_gpu_memory(ceil_div(total, page) * page);
-    arena_bytes_ = ceil_div(total, page) * page;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (!blocks_[i]) blocks_[i] = std::make_unique<IsolatedBlock>(gpu_, in_pages(i));
+    given.push_back(blocks_[i]->bytes());
   }
-  for (const std::uint64_t offset : offsets) blocks.push_back(arena_.get() + offset);
-  return blocks;
+  return given;
 }
 
 std::uint64_t GpuMemory::free_bytes(std::uint64_t enough) {
+  std::uint64_t held = 0;
+  for (const auto& block : blocks_) held += block ? block->bytes().size() : 0;
+  if (enough <= held) return held;
+  const BlockingCall call(BlockingStep::allocating);
   select_gpu(gpu_);
-  if (enough <= arena_bytes_) return arena_bytes_;
   std::size_t free = 0;
   std::size_t total = 0;
   check_cuda(cudaMemGetInfo(&free, &total), "asking for the free memory");
-  return free + arena_bytes_;
+  return free + held;
 }
 
 CopyStream& GpuMemory::stream(unsigned thread) {
+  const BlockingCall call(BlockingStep::allocating);
   select_gpu(gpu_);
   if (!streams_.at(thread)) streams_[thread] = std::make_unique<GpuCopyStream>();
   return *streams_[thread];
 }
 
+std::uint64_t GpuMemory::least_found(const std::function<void(unsigned long long*)>& launch) {
+  CopyStream& copies = stream(0);
+  const BlockingCall call(BlockingStep::copying);
+  copies.fill(found_.get(), std::byte{0xff}, sizeof(std::uint64_t));
+  launch(reinterpret_cast<unsigned long long*>(found_.get()));
+  return elements_of<std::uint64_t>(copies.fetch(found_.get(), sizeof(std::uint64_t)))[0];
+}
+
 std::optional<std::uint64_t> GpuMemory::first_difference(const std::byte* left,
                                                          const std::byte* right,
                                                          std::uint64_t bytes) {
-  CopyStream& copies = stream(0);
-  if (!difference_) difference_ = allocate_gpu_memory(sizeof(std::uint64_t));
-  copies.fill(difference_.get(), std::byte{0xff}, sizeof(std::uint64_t));
-  launch_find_difference(queue(), left, right, bytes,
-                         reinterpret_cast<unsigned long long*>(difference_.get()));
-  const std::uint64_t offset =
-      elements_of<std::uint64_t>(copies.fetch(difference_.get(), sizeof(std::uint64_t)))[0];
+  const std::uint64_t offset = least_found([&](unsigned long long* first) {
+    launch_find_difference(queue(), left, right, bytes, first);
+  });
   return offset < bytes ? std::optional(offset) : std::nullopt;
+}
+
+const std::byte* GpuMemory::first_unlike(std::span<const Bytes> stretches, std::byte value) {
+  const std::uint64_t address = least_found([&](unsigned long long* first) {
+    for (const Bytes stretch : stretches) {
+      launch_find_unlike(queue(), stretch.data(), stretch.size(), static_cast<unsigned char>(value),
+                         first);
+    }
+  });
+  return address == UINT64_MAX ? nullptr : std::bit_cast<const std::byte*>(address);
 }
 
 }  // namespace gridrun

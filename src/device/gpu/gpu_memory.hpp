@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "case/device.hpp"
-#include "device/gpu/cuda_handles.hpp"
+#include "device/gpu/isolated_block.hpp"
 #include "kernels/queue.hpp"
 
 namespace gridrun {
@@ -30,22 +30,26 @@ class GpuMemory : public Memory {
  public:
   explicit GpuMemory(int gpu);
 
-  std::vector<std::byte*> allocate(std::span<const std::uint64_t> sizes, bool exact) override;
+  std::vector<Bytes> allocate(std::span<const std::uint64_t> sizes, bool exact) override;
   std::uint64_t free_bytes(std::uint64_t enough) override;
   CopyStream& stream(unsigned thread) override;
   std::optional<std::uint64_t> first_difference(const std::byte* left, const std::byte* right,
                                                 std::uint64_t bytes) override;
+  const std::byte* first_unlike(std::span<const Bytes> stretches, std::byte value) override;
 
   // Stream 0, on which kernels run.
   [[nodiscard]] Queue queue() const { return {streams_[0]->handle()}; }
 
  private:
+  // The least value that the kernels which `launch` queues put in a word that starts as all ones.
+  std::uint64_t least_found(const std::function<void(unsigned long long*)>& launch);
+
   int gpu_;
   std::vector<std::unique_ptr<GpuCopyStream>> streams_;
-  GpuAllocation arena_;
-  std::uint64_t arena_bytes_ = 0;
+  // Kept from case to case while their sizes fit, which spares small sweeps the driver's work.
+  std::vector<std::unique_ptr<IsolatedBlock>> blocks_;
   std::vector<GpuAllocation> exact_blocks_;
-  GpuAllocation difference_;
+  GpuAllocation found_;
 };
 
 }  // namespace gridrun

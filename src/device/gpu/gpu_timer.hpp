@@ -11,7 +11,7 @@ namespace gridrun {
 
 class GpuTimer {
  public:
-  GpuTimer(Queue queue, const DeviceInfo& gpu) : queue_(queue), gpu_(gpu) {}
+  GpuTimer(Queue queue, const DeviceInfo& gpu);
 
   [[nodiscard]] Queue queue() const { return queue_; }
   // Runs what `launch` queues to its end, and returns the milliseconds that it took.
@@ -19,6 +19,7 @@ class GpuTimer {
 
  private:
   void flush_cache();
+  void fill_shared(const Queue& queue, SharedMemory content) const;
 
   Queue queue_;
   const DeviceInfo& gpu_;

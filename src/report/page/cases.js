@@ -21,8 +21,10 @@ const caseColumns = [
         ? null
         : row.findings.map((finding) => [" ", badge(findingTone(finding), finding.label)]),
       healthWarnings(row).map(([label]) => [" ", badge("plain", label)]),
+      row.warnings && [" ", badge("warn", "warning")],
     ],
   },
+  { name: "Margin", value: (row) => row.margin, cell: (row) => row.marginText },
   { name: "Kernel", numeric: true, value: (row) => row.ms, cell: (row) => duration(row.ms) },
   {
     name: "Against baseline",
@@ -48,6 +50,7 @@ const caseColumns = [
 function caseDetails(row) {
   const facts = [
     ["Message", row.message],
+    ...(row.warnings ?? []).map((text) => ["Warning", text]),
     ["Device", sentence(row.host, row.model, row.uuid, row.telemetry && gpuState(row.telemetry))],
     ["Launch", row.status !== "not_run" && row.launch],
     ["Checked", row.checked && `${counted(row.checked, "element")} (${row.verify})`],
@@ -82,6 +85,7 @@ class CaseTable {
         row.uuid,
         statusText(row.status),
         row.reason,
+        row.warnings && "warning",
       ];
       row.words = [...words, ...labels].join(" ").toLowerCase();
     }

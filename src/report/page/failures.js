@@ -7,7 +7,7 @@ function cellRange(cell, cells, length) {
   return { first, size, text: size > 1 ? `${first}–${first + size - 1}` : `${first}` };
 }
 
-function wrongMap({ name, shape, count, map }) {
+function wrongMap({ name, shape, count, map, wantedFile }) {
   const columns = shape.at(-1) ?? 1;
   const rows = shape.slice(0, -1).reduce((a, b) => a * b, 1);
   // In the array's proportions, unless that would leave a sliver.
@@ -37,6 +37,7 @@ function wrongMap({ name, shape, count, map }) {
     {},
     svg("svg", { width, height, role: "img", "aria-label": `wrong elements of ${name}` }, cells),
     html("figcaption", {}, `${whole(count)} wrong in ${name} [${shape.join(", ")}]`),
+    wantedFile && hint(`wanted: ${wantedFile}`),
   );
 }
 

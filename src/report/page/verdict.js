@@ -64,6 +64,8 @@ function changesSection({ rows, findings, comparison }) {
   for (const row of rows) {
     for (const [label, detail] of troubles(row))
       entries.push({ ...row, label, detail, tone: "warn" });
+    for (const detail of row.warnings ?? [])
+      entries.push({ ...row, label: "warning", detail, tone: "warn" });
   }
   if (!entries.length && !comparison) return null;
   const weight = ({ tone }) => ["bad", "warn", "good", "plain"].indexOf(tone);
