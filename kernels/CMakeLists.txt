@@ -8,6 +8,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu *.cpp)
 list(FILTER sources EXCLUDE REGEX "/matmul/(ampere|hopper)/[^/]*$")
 add_library(gridrun_kernels STATIC ${sources})
 target_link_libraries(gridrun_kernels PUBLIC gridrun_options CUDA::cudart_static)
+target_compile_options(gridrun_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-std=c++20>)
 
 # Kernels that use the instructions of one GPU generation are built for that one alone.
 function(add_generation folder architecture)
