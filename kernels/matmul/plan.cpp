@@ -23,7 +23,11 @@ constexpr double crowded_line_ns = 0.81;  // more, while all blocks ask L2 for t
 constexpr std::array<double, 4> lines_per_row = {1.85, 1.35, 1.35, 1};
 // Where all rows are whole lines, loads are this much cheaper, and a cluster saves nothing more.
 constexpr double whole_lines_factor = 0.8;
-constexpr double unaligned_store_factor = 2;  // on a tile's own time
+// Unaligned stores are slow. A tile's own time grows by as much again for each of these bytes.
+constexpr double unaligned_tile_bytes = 48 * 1024;
+// Tensor cores run at the power cap, so a load that a cluster saves still buys a little clock
+// speed.
+constexpr double loading_power_share = 0.025;
 constexpr double cluster_ns = 170;
 constexpr double handover_ns = 400;
 constexpr double handover_byte_ns = 0.012;
@@ -61,6 +65,20 @@ std::uint64_t tile_bytes(const Product& product, const TileKernel& kernel) {
   return std::uint64_t{kernel.m} * kernel.n * sum_bytes(product.dtype);
 }
 
+double storing_ns(const Product& product, const TileKernel& kernel) {
+  const bool aligned = product.n() * size_of(product.dtype) % 16 == 0;
+  return kernel.cost.tile_ns * (aligned ? 1
+                                        : 1 + (static_cast<double>(tile_bytes(product, kernel)) /
+                                               cost::unaligned_tile_bytes));
+}
+
+// The share of its loads that a block leaves to the rest of its cluster.
+double saved_loads(const Plan& plan) {
+  const double m = plan.kernel->m;
+  const double n = plan.kernel->n;
+  return 1 - (((m / plan.blocks_across) + (n / plan.blocks_down)) / (m + n));
+}
+
 // Leaves out what all plans pay alike: the launch, and the first read of a and b from memory.
 double expected_ns(const Product& product, const Plan& plan) {
   const TileKernel& kernel = *plan.kernel;
@@ -71,12 +89,12 @@ double expected_ns(const Product& product, const Plan& plan) {
   const auto steps = static_cast<double>(ceil_div(product.ranges.end(0), kernel.k));
   const double loading =
       steps * step_lines(product, plan) * (cost::own_line_ns + (cost::crowded_line_ns * crowding));
-  const bool aligned_c = product.n() * size_of(product.dtype) % 16 == 0;
-  const double storing = kernel.cost.tile_ns * (aligned_c ? 1 : cost::unaligned_store_factor);
+  double multiplying = steps * kernel.cost.step_ns;
+  if (multiplying > loading) multiplying *= 1 - (cost::loading_power_share * saved_loads(plan));
   const double handover =
       cost::handover_ns + (cost::handover_loading_factor * loading) +
       (cost::handover_byte_ns * static_cast<double>(tile_bytes(product, kernel)));
-  return (rounds * (overlapped(loading, steps * kernel.cost.step_ns) + storing)) +
+  return (rounds * (overlapped(loading, multiplying) + storing_ns(product, kernel))) +
          (plan.cluster_blocks() > 1 ? cost::cluster_ns : 0) +
          (plan.shares_last_round ? handover : 0);
 }

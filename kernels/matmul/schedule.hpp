@@ -56,6 +56,8 @@ class Schedule {
 
   [[nodiscard]] unsigned workers() const { return workers_; }
 
+  [[nodiscard]] GRIDRUN_HOST_DEVICE bool shares_last_round() const { return shared_steps_ > 0; }
+
   // Calls `visit(work)` for all that `worker` has to do, in order.
   template <unsigned StepK, class Visit>
   GRIDRUN_HOST_DEVICE void for_each_work(unsigned worker, const Visit& visit) const {

@@ -78,15 +78,25 @@ struct RingCursor {
   }
 };
 
-// What reads a stage last. wgmma has finished by the stage's release, but loads may still be
-// queued, and need fence_copy_engine(). That does not cover another block's, so no clusters there.
-enum class ReadBy : std::uint8_t { wgmma, loads };
+// What reads a stage. wgmma has finished by the stage's release, and so have loads that feed it.
+// Other loads may still be queued, and need fence_copy_engine(). That does not cover another
+// block's, so such a kernel has no clusters.
+enum class ReadBy : std::uint8_t { wgmma, loads_for_wgmma, loads };
+
+// One lane can release a stage for its warp. But racecheck does not follow that order to the copy
+// of handed-over sums, the one copy that it sees. So where those may follow loads, every lane
+// arrives.
+template <ReadBy By>
+__device__ unsigned releasing_lanes(const PipelineArguments& arguments) {
+  return By != ReadBy::wgmma && arguments.schedule.shares_last_round() ? 32 : 1;
+}
 
 // A consumer warp's view of the ring. It releases stages in the order that it acquired them.
 template <class Shape, ReadBy By>
 class StageReader {
  public:
-  __device__ explicit StageReader(const Cluster& cluster) : cluster_(cluster) {}
+  __device__ explicit StageReader(const PipelineArguments& arguments)
+      : cluster_(arguments.cluster), arrives_(threadIdx.x % 32 < releasing_lanes<By>(arguments)) {}
 
   __device__ const typename Shape::Stage& acquire() {
     const unsigned index = next_.index;
@@ -99,8 +109,8 @@ class StageReader {
     Barrier& emptied = ring_.emptied[oldest_.index];
     const unsigned lane = threadIdx.x % 32;
     __syncwarp();
-    if (lane == 0) emptied.arrive();
-    if (By == ReadBy::wgmma && lane > 0 && lane < cluster_.blocks) {
+    if (arrives_) emptied.arrive();
+    if (By != ReadBy::loads && lane > 0 && lane < cluster_.blocks) {
       emptied.arrive_in_block((blockIdx.x ^ lane) & (cluster_.blocks - 1));
     }
     oldest_.advance();
@@ -108,6 +118,7 @@ class StageReader {
 
  private:
   const Cluster& cluster_;
+  bool arrives_;
   Ring<Shape>& ring_ = located_once(dynamic_shared<Ring<Shape>>());
   RingCursor<Shape> next_;
   RingCursor<Shape> oldest_;
@@ -209,7 +220,7 @@ class StageWriter {
 
   __device__ void wait_until_emptied() const {
     Barrier& emptied = ring().emptied[cursor_.index];
-    if constexpr (By == ReadBy::wgmma) {
+    if constexpr (By != ReadBy::loads) {
       emptied.wait(cursor_.lap ^ 1);
     } else {
       // These stages last long, and spinning would take issue slots from the consumers.
@@ -267,14 +278,14 @@ __device__ void fill_ring(const PipelineArguments& arguments) {
 
 // A warp sets up barriers one at a time, whatever its lanes ask for, so all consumers take a few.
 template <class Shape>
-__device__ void initialise_ring(const Cluster& cluster, unsigned warp) {
+__device__ void initialise_ring(unsigned arrivals_per_warp, unsigned warp) {
   auto& ring = dynamic_shared<Ring<Shape>>();
   if (!elect_lane()) return;
 #pragma unroll
   for (unsigned first = 0; first < ring_stages<Shape>; first += Shape::warps) {
     if (first + warp >= ring_stages<Shape>) break;
     ring.filled[first + warp].initialise(1);
-    ring.emptied[first + warp].initialise(Shape::warps * cluster.blocks);
+    ring.emptied[first + warp].initialise(Shape::warps * arrivals_per_warp);
   }
   publish_barriers();
 }
@@ -294,11 +305,11 @@ __device__ void run_pipeline(const PipelineArguments& arguments, const Consume& 
     if constexpr (moves_registers<Shape>) shrink_registers<producer_registers<Shape>>();
     warp == Shape::warps ? fill_ring<Shape, By>(arguments) : wait_for_start(arguments.cluster);
   } else {
-    initialise_ring<Shape>(arguments.cluster, warp);
+    initialise_ring<Shape>(releasing_lanes<By>(arguments) + arguments.cluster.blocks - 1, warp);
     __syncwarp();
     wait_for_start(arguments.cluster);
     if constexpr (moves_registers<Shape>) grow_registers<consumer_registers<Shape>>();
-    StageReader<Shape, By> reader(arguments.cluster);
+    StageReader<Shape, By> reader(arguments);
     consume(reader);
   }
 }

@@ -39,7 +39,7 @@ __device__ void load_fragment(std::uint32_t (&fragment)[4], const void* b,
 template <class Shape>
 __global__ void __launch_bounds__(pipeline_threads<Shape>, 1)
     multiply_tf32(const __grid_constant__ PipelineArguments arguments) {
-  run_pipeline<Shape, ReadBy::wgmma>(arguments, [&](auto& reader) {
+  run_pipeline<Shape, ReadBy::loads_for_wgmma>(arguments, [&](auto& reader) {
     constexpr unsigned products = Shape::k / product_k;
     const unsigned offsets[] = {computed_once(own_offset<Shape>(threadIdx.x % 4)),
                                 computed_once(own_offset<Shape>(threadIdx.x % 4 + 4))};
