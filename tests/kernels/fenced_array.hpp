@@ -1,5 +1,7 @@
 #pragma once
 
+// The kernel tests' arrays on the GPU.
+
 #include <cuda_runtime_api.h>
 #include <gtest/gtest.h>
 

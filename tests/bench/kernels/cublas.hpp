@@ -1,5 +1,7 @@
 #pragma once
 
+// matmul's peer.
+
 #include <cublas_v2.h>
 
 #include <stdexcept>

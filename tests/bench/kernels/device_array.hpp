@@ -1,5 +1,7 @@
 #pragma once
 
+// The benchmarks' inputs and outputs on the GPU.
+
 #include <cstdint>
 #include <memory>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Timing for kernels that are bound by memory.
+
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
