@@ -126,10 +126,16 @@ def report_mutations(program: str, device: list[str]) -> None:
 
 
 def report_seeds(program: str, device: list[str], seeds: int) -> None:
-    sweep = ["--set", f"sweep.seed={{from: 1, to: {seeds}}}", "--set", "timing=off"]
     # The other examples pin digests, which hold for one seed.
     for file in ("kernels/kernels.yaml", "quickstart.yaml"):
-        results = results_of(program, EXAMPLES / file, *device, *sweep)
+        with tempfile.TemporaryDirectory() as folder:
+            copy = shutil.copytree(EXAMPLES, Path(folder) / "jobs") / file
+            document = yaml.safe_load(copy.read_text())
+            for job in document["jobs"]:
+                job.pop("timing", None)
+                job["sweep"] = {**job.get("sweep", {}), "seed": {"from": 1, "to": seeds}}
+            copy.write_text(yaml.safe_dump(document, sort_keys=False))
+            results = results_of(program, copy, *device)
         failed = [result["case"] for result in results if result["status"] != "passed"]
         margin = max(result["verify"]["margin"] or 0 for result in results)
         print(f"{file}: {len(results)} cases, largest margin {margin}, not passed: {failed}")

@@ -4,7 +4,6 @@ import pytest
 from support import ROOT
 
 KERNELS = ROOT / "tests/cli/kernels"
-SEEDS = ["--set", "sweep.seed={from: 1, to: 100}"]
 
 pytestmark = pytest.mark.gpu
 
@@ -44,7 +43,8 @@ def test_each_case_starts_with_fresh_device_variables(gridrun):
 
 
 def test_right_kernels_pass_on_100_seeds(gridrun):
-    assert gridrun.json("run", KERNELS / "sound.yaml", *SEEDS)["counts"]["passed"] == 400
+    run = gridrun.json("run", KERNELS / "sound.yaml", "--set", "params.seeds=100")
+    assert run["counts"]["passed"] == 400
 
 
 def test_right_kernels_pass_their_timing_and_soak(gridrun):

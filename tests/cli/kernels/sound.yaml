@@ -2,6 +2,8 @@ defaults:
   kernel: {file: sound.cu}
   launch: {block: 256}
   keep: none
+  params: {seeds: 1}
+  sweep: {seed: {from: 1, to: seeds}}
 jobs:
   - name: steep-softmax
     kernel: {file: ../../../jobs/kernels/softmax.cu, name: softmax}
