@@ -8,6 +8,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "job/file_keys.hpp"
+#include "job/python_reader.hpp"
 
 namespace gridrun {
 namespace {
@@ -133,15 +134,21 @@ InputEntry::InputEntry(CaseReader& reader, std::string_view name, const Node* no
     kind_ = key->text;
     value_ = value.get();
   }
-  if (kind_ == "file") {
-    file_ = open_entry_file(reader, *node);
-  } else {
-    refuse_file_keys(*node);
+  from_python_ = is_python_entry(*node);
+  if (const Node* const function = node->find("function");
+      function && (!from_python_ || kind_ != "file")) {
+    throw JobError(*function, "'function' goes with a 'file' that ends in .py");
   }
+  if (kind_ == "file" && !from_python_) {
+    file_ = open_entry_file(reader, *node);
+    return;
+  }
+  refuse_file_keys(*node);
+  if (from_python_) file_ = read_python_input(reader, *node, name);
 }
 
 std::optional<Dtype> InputEntry::own_dtype() const {
-  const std::optional<Dtype> stated = file_ ? file_->dtype() : std::nullopt;
+  const std::optional<Dtype> stated = file_ && !from_python_ ? file_->dtype() : std::nullopt;
   // 0.1.0 read the dtypes after u8 only by a cast, and such a job is f32 unless it says otherwise.
   return cast_ && stated > Dtype::u8 ? std::nullopt : stated;
 }
@@ -170,7 +177,11 @@ SharedSource InputEntry::source(CaseReader& reader, Dtype dtype, const Shape* sh
     if (!shape) return nullptr;
     if (kind_ == "values") return listed_source(params, *value_, dtype, *shape);
     if (kind_ == "formula") return formula_source(reader, *value_, dtype, *shape);
-    return file_->source(dtype, *shape, cast_);
+    if (from_python_ && file_->shape(dtype, false) != *shape) {
+      throw BadInput(fmt::format("Python made the shape {}, but the job needs {}",
+                                 format_shape(file_->shape(dtype, false)), format_shape(*shape)));
+    }
+    return file_->source(dtype, *shape, cast_ || from_python_);
   });
 }
 

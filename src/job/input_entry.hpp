@@ -29,6 +29,7 @@ class InputEntry {
   const Node* value_ = nullptr;
   std::shared_ptr<const ArrayFile> file_;
   bool cast_ = false;
+  bool from_python_ = false;  // then `file_` holds what it made
 };
 
 // The job's `dtype`, else that of an input file, else f32.

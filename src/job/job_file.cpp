@@ -11,6 +11,12 @@
 namespace gridrun {
 namespace {
 
+// Links are not followed, since a virtual environment is known by the path of its link.
+std::string program_beside(const Path& job_file, const std::string& program) {
+  if (program.find('/') == std::string::npos) return program;
+  return std::filesystem::absolute(job_file).parent_path() / program;
+}
+
 // A frozen file spells out the defaults in each job, so it may outgrow the limits that its
 // original kept. It is known by its first line.
 constexpr std::string_view frozen_heading = "# Frozen by gridrun";
@@ -60,6 +66,7 @@ void read_settings(const Node& root, JobFile& file) {
       if (key == "device") {
         file.device = located(value, [&] { return parse_device_choice(as_text(value, "device")); });
       }
+      if (key == "python") file.python = program_beside(file.path, as_text(value, "python"));
       if (key == "slurm") file.slurm = read_slurm(value);
       if (key == "frozen") file.frozen = read_frozen(value);
       if (std::ranges::count(keys_of(Section::top), key) > 0 || key.starts_with("x-")) return;
@@ -222,6 +229,7 @@ JobFile parse_job_file(const Path& path, std::string text, std::span<const std::
 
 std::string write_job_file(const JobFile& file) {
   Node root = *map_of({{"version", "1"}, {"name", file.name}, {"device", to_string(file.device)}});
+  if (!file.python.empty()) root.set(make_scalar("python"), make_scalar(file.python));
   Node slurm{Node::Kind::map};
   for (const auto& [name, value] : file.slurm) {
     slurm.set(make_scalar(name), make_scalar(value.value_or("true")));

@@ -39,6 +39,7 @@ struct JobFile {
   Path path;
   std::string name;
   DeviceChoice device;
+  std::string python;  // a name in PATH, or an absolute path; empty for the default
   std::vector<SlurmOption> slurm;
   FrozenPaths frozen;
   std::vector<Job> jobs;

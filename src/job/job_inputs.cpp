@@ -4,6 +4,7 @@
 
 #include "array/digest.hpp"
 #include "base/text.hpp"
+#include "formats/array_writer.hpp"
 
 namespace gridrun {
 namespace {
@@ -13,10 +14,23 @@ std::string file_version(const std::string& written, const FileStamp& stamp) {
                      stamp.size, stamp.changed_ns);
 }
 
+std::shared_ptr<const Path> temporary_folder() {
+  const char* const chosen = std::getenv("TMPDIR");
+  std::string name = (chosen && *chosen ? Path(chosen) : Path("/tmp")) / "gridrun-inputs-XXXXXX";
+  if (!mkdtemp(name.data())) throw MachineFailure(errno_message("cannot create", name));
+  return {new Path(std::filesystem::absolute(name)), [](const Path* folder) {
+            std::error_code ignored;
+            std::filesystem::remove_all(*folder, ignored);
+            delete folder;
+          }};
+}
+
 }  // namespace
 
 JobInputs::JobInputs(const JobFile& file)
-    : folder_(std::filesystem::absolute(file.path).parent_path()), frozen_(file.frozen) {}
+    : folder_(std::filesystem::absolute(file.path).parent_path()),
+      frozen_(file.frozen),
+      python_(std::make_shared<Python>(file.python.empty() ? "python3" : file.python)) {}
 
 void JobInputs::check_pins(Path search_folder) { pin_search_folder_ = std::move(search_folder); }
 
@@ -118,6 +132,22 @@ std::shared_ptr<const ArrayFile> JobInputs::open(const std::string& written,
   std::shared_ptr<const ArrayFile> file = open_array_file(path, options);
   InputFile(path).require_stamp(used_.at(written).stamp);
   return open_.emplace_back(Opened{written, options, std::move(file)}).file;
+}
+
+std::shared_ptr<const ArrayFile> JobInputs::open_made(const std::string& name,
+                                                      const std::function<SharedArray()>& make) {
+  const std::string written = "(python) " + name;
+  if (!frozen_.contains(written)) {
+    const SharedArray array = make();
+    if (!made_folder_) made_folder_ = temporary_folder();
+    ArrayWriter writer(*made_folder_ / name, array->dtype(), array->shape());
+    writer.append(array->bytes());
+    writer.commit();
+    frozen_[written] = {*made_folder_ / name};
+    locate(written, Use::data);
+    used_.at(written).is_temporary = true;
+  }
+  return open(written, {});
 }
 
 bool JobInputs::is_new(std::string key) {

@@ -1,11 +1,13 @@
 // Finds the files that a job file names, also in a frozen run.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
 #include "formats/array_file.hpp"
 #include "job/job_file.hpp"
+#include "reference/python.hpp"
 
 namespace gridrun {
 
@@ -18,6 +20,7 @@ class JobInputs {
     Use use;
     std::string digest;  // if a pin was checked
     FileStamp stamp;     // of a data file, from before anything read it
+    bool is_temporary = false;
   };
 
   explicit JobInputs(const JobFile& file);
@@ -35,6 +38,10 @@ class JobInputs {
   // The absolute path that `written` stands for.
   const Path& locate(const std::string& written, Use use);
   std::shared_ptr<const ArrayFile> open(const std::string& written, const FileOptions& options);
+  // An array that only code can make: the run's frozen copy, or else what `make` gives, once.
+  std::shared_ptr<const ArrayFile> open_made(const std::string& name,
+                                             const std::function<SharedArray()>& make);
+  [[nodiscard]] const std::shared_ptr<Python>& python() const { return python_; }
   // By the name that the job file gives each.
   [[nodiscard]] const std::map<std::string, Used>& used() const { return used_; }
 
@@ -55,6 +62,8 @@ class JobInputs {
   Path folder_;
   std::optional<Path> pin_search_folder_;
   FrozenPaths frozen_;
+  std::shared_ptr<Python> python_;
+  std::shared_ptr<const Path> made_folder_;  // removed with its last owner
   std::map<std::string, Used> used_;
   std::vector<Opened> open_;
   std::optional<std::map<std::string, std::string>> copy_digests_;

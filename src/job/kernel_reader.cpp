@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "job/file_keys.hpp"
 #include "job/kernel_buffers.hpp"
+#include "job/python_reader.hpp"
 #include "job/variant_reader.hpp"
 #include "reference/borrowed.hpp"
 #include "reference/given.hpp"
@@ -52,10 +53,12 @@ class KernelCaseReader {
       }
       own_.arguments = read_arguments(*arguments);
     });
-    if (reference) {
+    const bool in_python = reference != nullptr && is_python_entry(*reference);
+    if (reference && !in_python) {
       diagnostics.attempt([&] { op ? read_op_reference(*op) : read_function(*reference); });
     }
     reader_.with_key("expect", [&](const Node& node) { read_expectations(node); });
+    if (in_python) diagnostics.attempt([&] { read_python(*reference, declared_.outputs); });
     if (diagnostics.count() > mistakes) return;
 
     for (std::size_t i = 0; i < buffers_.size(); ++i) diagnostics.attempt([&] { require_use(i); });
@@ -185,6 +188,13 @@ class KernelCaseReader {
     }
   }
 
+  void read_python(const Node& entry, std::span<const std::size_t> outputs) {
+    for (const std::size_t input : read_python_reference(reader_, entry, outputs)) {
+      if (!buffers_[input].is_output) checked_[input] = true;
+    }
+    for (const std::size_t output : outputs) checked_[output] = true;
+  }
+
   void read_op_reference(const Node& node) {
     const BuiltinOp& op = read_op(node);
     BorrowedReference reference{.keeps_rule = op.reference_for_any_kernel != nullptr};
@@ -255,6 +265,11 @@ class KernelCaseReader {
                      fmt::format("'{}' has no change, since it is not an input too", output.name));
     }
     tolerance.apply_to(check, output);
+    if (const Node* const numpy = node.find("numpy")) {
+      if (formula || file) throw JobError(*numpy, "expect takes only one of numpy, formula, file");
+      check.reference = nullptr;
+      read_python(node, {&index, 1});
+    }
     if (formula || file || digest) checked_[index] = true;
     if (digest) check.pinned_digest = read_digest(*digest);
     if (file) {

@@ -32,6 +32,7 @@ constexpr auto key_table = [] {
     {top, "version", "version", "the job file's format", "`1`"},
     {top, "name", "text", "the run's name", "the file's stem"},
     {top, "device", "device", "`auto`, `cpu`, `gpu`, `gpu:N` or `all`; `--device` wins", "`auto`"},
+    {top, "python", "text", "the interpreter for [Python](python.md): a name in `PATH`, or a path from the job file", "`python3`"},
     {top, "defaults", "job", "job keys that lie under every job"},
     {top, "slurm", "{setting}", "sbatch's long options"},
     {top, "jobs", "jobs", "the list of jobs", "required"},
@@ -68,7 +69,9 @@ constexpr auto key_table = [] {
     {input, "constant", "number", "one value throughout", "", source},
     {input, "values", "values", "the elements as written, such as `[[1, 2], [3, 4]]`; they give the shape", "", source},
     {input, "formula", "number", "an expression over `i`, the flat index, and `i0`, `i1`, ... for each axis; rounded once to the dtype", "", source},
-    {input, "file", "text", "a data file, relative to the job file; `~` and `$HOME` are not expanded", "", source},
+    {input, "file", "text", "a data file or a `.py`, relative to the job file; `~` and `$HOME` are not expanded", "", source},
+    {input, "numpy", "text", "a [Python](python.md) expression over `np`, `rng` and the params", "", source},
+    {input, "function", "text", "with a `.py` as `file`: the function that makes the values"},
     {input, "save", "written", "write this input beside the outputs, under this name"},
     {input, "cast", "flag", "convert a file of another dtype", "`false`"},
     {input, "tensor", "text", "which array of a `.safetensors` or `.npz` file", "its only one"},
@@ -87,6 +90,7 @@ constexpr auto key_table = [] {
     {output, "reinterpret", "flag", "allow a pointer to another element type", "`false`", own_kernel},
 
     {expectation, "formula", "number", "an expression over the inputs", "", own_kernel},
+    {expectation, "numpy", "text", "a [Python](python.md) expression over `np`, the inputs and the params", "", own_kernel},
     {expectation, "file", "text", "a file of the wanted values", "", own_kernel},
     {expectation, "digest", "digest", "pins the output's digest; another is a `mismatch`, even with `verify: off`"},
     {expectation, "rtol", "number", "as under `verify`, for this output", "", own_kernel},
@@ -128,9 +132,9 @@ constexpr auto key_table = [] {
     {kernel, "symbols", "{text}", "`{filter: INPUT}` copies an input into a `__constant__` or `__device__` variable before each launch, and zeroes the rest of it"},
 
     {reference, "op", "op", "a built-in, bound to the buffers in the order written"},
-    {reference, "function", "text", "a host function"},
-    {reference, "file", "text", "its source", "the kernel's"},
-    {reference, "args", "arguments", "its arguments", "the kernel's"},
+    {reference, "function", "text", "a host function, or one in [Python](python.md)"},
+    {reference, "file", "text", "its source: C++, or a `.py`", "the kernel's"},
+    {reference, "args", "arguments", "its arguments", "the kernel's; for Python, by the names of its parameters"},
   });
 }();
 // clang-format on

@@ -45,6 +45,7 @@ Json RunRecord::summary() const {
                   {"gpu", nullptr},
                   {"driver", nullptr},
                   {"nvcc", nullptr},
+                  {"python", nullptr},
                   {"devices", Json::array()},
                   {"notes", Json::array()},
                   {"created", manifest.created},
@@ -59,7 +60,7 @@ Json RunRecord::summary() const {
   for (const Attempt& attempt : attempts_) {
     if (!attempt.shard()) continue;
     if (++workers == 1) summary["started"] = attempt.header["started"];
-    for (const char* const key : {"version", "commit", "host", "cpu", "nvcc"}) {
+    for (const char* const key : {"version", "commit", "host", "cpu", "nvcc", "python"}) {
       if (attempt.header.contains(key) && (workers == 1 || !attempt.devices.empty())) {
         summary[key] = attempt.header[key];
       }

@@ -25,7 +25,7 @@ void lay_out_data(const JobInputs& inputs, bool bundle, Layout& layout) {
   for (const auto& [written, used] : inputs.used()) {
     if (used.use != JobInputs::Use::data) continue;
     FrozenPath& entry = layout.frozen[written];
-    if (!bundle && InputFile(used.path).size() > largest_copied_input) {
+    if (!bundle && !used.is_temporary && InputFile(used.path).size() > largest_copied_input) {
       entry = {used.path, used.digest};
       if (entry.digest.empty()) unhashed.push_back(&entry);
       continue;

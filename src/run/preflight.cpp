@@ -74,6 +74,8 @@ Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
     add_file_notes(spec, preflight.file_notes);
     if (visit) visit(index, spec);
   });
+  const std::vector<Path> python_files = plan.inputs().python()->files();
+  preflight.sources.insert(python_files.begin(), python_files.end());
   if (variants.empty()) return preflight;
 
   preflight.nvcc = nvcc_version();

@@ -92,6 +92,8 @@ class Supervisor {
   void begin() {
     Json details = {{"command", options_.command}};
     if (!options_.nvcc.empty()) details["nvcc"] = options_.nvcc;
+    const std::string& python = plan_.inputs().python()->versions();
+    if (!python.empty()) details["python"] = python;
     if (!options_.file_notes.empty()) details["notes"] = options_.file_notes;
     journal_ = std::make_unique<Journal>(run_, options_.shard, details);
     record_.update(journal_->attempt());

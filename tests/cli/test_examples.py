@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 import textwrap
 
 import pytest
@@ -17,6 +18,15 @@ JOB = re.compile(r"\b(op|kernel):")
 def kernel_cache():
     """Outlasts the test run, as the examples take some twenty compiles."""
     return ROOT / "build/example-kernels"
+
+
+@pytest.fixture(autouse=True)
+def _python_with_numpy(gridrun, tmp_path_factory):
+    """The first python3 in PATH need not be the one that has the tests' packages."""
+    launcher = tmp_path_factory.mktemp("bin") / "python3"
+    launcher.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    launcher.chmod(0o755)
+    gridrun.environment["PATH"] = f"{launcher.parent}:{gridrun.environment['PATH']}"
 
 
 def as_job_file(block):
