@@ -14,7 +14,7 @@ namespace {
 
 constexpr auto reason_names =
     words("mismatch", "unwritten", "out_of_bounds", "input_modified", "unstable", "fault",
-          "timeout", "launch", "compile", "memory", "unknown");
+          "timeout", "launch", "compile", "memory", "exit", "limit", "unknown");
 static_assert(reason_names.size() == static_cast<std::size_t>(Reason::unknown) + 1);
 
 }  // namespace

@@ -31,6 +31,8 @@ enum class Reason : std::uint8_t {
   launch,
   compile,
   memory,
+  exit,
+  limit,
   unknown,  // in a record by a later gridrun; keep it last
 };
 

@@ -37,6 +37,36 @@ int exit_status_of(int status) {
   return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+// For a child with no signal blocked.
+class SpawnAttributes {
+ public:
+  SpawnAttributes(short flags, bool default_signals) {
+    posix_spawnattr_init(&attributes_);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes_, &signals);
+    if (default_signals) sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes_, &signals);
+    posix_spawnattr_setflags(
+        &attributes_, static_cast<short>(flags | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
+  }
+  SpawnAttributes(const SpawnAttributes&) = delete;
+  SpawnAttributes& operator=(const SpawnAttributes&) = delete;
+  ~SpawnAttributes() { posix_spawnattr_destroy(&attributes_); }
+
+  [[nodiscard]] const posix_spawnattr_t* get() const { return &attributes_; }
+
+ private:
+  posix_spawnattr_t attributes_;
+};
+
+[[noreturn]] void end_by_signal(int signal) {
+  prctl(PR_SET_DUMPABLE, 0);  // no core file of this process
+  std::signal(signal, SIG_DFL);
+  raise(signal);
+  _exit(128 + signal);
+}
+
 std::string content_of(const Descriptor& file) {
   std::string content(lseek(file.get(), 0, SEEK_END), '\0');
   const ssize_t size = pread(file.get(), content.data(), content.size(), 0);
@@ -61,21 +91,14 @@ Process::Process(const Command& command) {
     posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
   }
 
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t no_signals;
-  sigemptyset(&no_signals);
-  posix_spawnattr_setsigmask(&attributes, &no_signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-
+  const SpawnAttributes attributes(POSIX_SPAWN_SETPGROUP, command.default_signals);
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> environment = command.environment.value_or(current_environment());
   const std::string program = arguments.at(0);
   if (program == own_image()) arguments[0] = "gridrun";  // for ps
-  errno = posix_spawnp(&pid_, program.c_str(), &actions, &attributes, c_strings(arguments).data(),
-                       c_strings(environment).data());
+  errno = posix_spawnp(&pid_, program.c_str(), &actions, attributes.get(),
+                       c_strings(arguments).data(), c_strings(environment).data());
   const std::string problem = errno == 0 ? "" : errno_message("cannot start", program);
-  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (!problem.empty()) throw MachineFailure(problem);
 }
@@ -87,6 +110,12 @@ Process::~Process() {
 
 void Process::kill() const {
   if (!status_) killpg(pid_, SIGKILL);
+}
+
+bool Process::has_ended() const {
+  siginfo_t ending{};
+  return status_ ||
+         (waitid(P_PID, pid_, &ending, WEXITED | WNOHANG | WNOWAIT) == 0 && ending.si_pid != 0);
 }
 
 std::optional<int> Process::wait(double seconds) {
@@ -155,7 +184,9 @@ void die_with_parent(int parent, int signal) {
 Command killed_with_parent(Command command) {
   if (has_watcher_command) {
     command.arguments.insert(command.arguments.begin(),
-                             {own_image(), "with-parent", std::to_string(getpid())});
+                             {own_image(), "with-parent", std::to_string(getpid()),
+                              command.default_signals ? "default" : "inherited"});
+    command.default_signals = false;  // the watcher itself goes on ignoring them
   }
   return command;
 }
@@ -167,16 +198,18 @@ void run_until_parent_dies(std::vector<std::string> arguments) {
   std::signal(SIGHUP, [](int) { ::kill(-getpid(), SIGKILL); });
   ignore_stop_signals();
   die_with_parent(std::stoi(arguments.at(0)), SIGHUP);
-  arguments.erase(arguments.begin());
+  const SpawnAttributes attributes(0, arguments.at(1) == "default");
+  arguments.erase(arguments.begin(), arguments.begin() + 2);
   int child = 0;
-  errno = posix_spawnp(&child, arguments.at(0).c_str(), nullptr, nullptr,
+  errno = posix_spawnp(&child, arguments.at(0).c_str(), nullptr, attributes.get(),
                        c_strings(arguments).data(), environ);
   if (errno != 0) throw MachineFailure(errno_message("cannot start", arguments[0]));
   int ending = 0;
   while (waitpid(child, &ending, 0) < 0 && errno == EINTR) {
   }
   const int status = exit_status_of(ending);
-  _exit(status < 0 ? 128 - status : status);
+  if (status < 0) end_by_signal(-status);
+  _exit(status);
 }
 
 }  // namespace gridrun

@@ -17,6 +17,8 @@ struct Command {
   std::optional<std::vector<std::string>> environment;  // NAME=value; by default, this process's
   // Each pair is (descriptor here, its number in the child). Standard input is /dev/null.
   std::vector<std::pair<int, int>> descriptors;
+  // Otherwise it ignores the signals that this process ignores.
+  bool default_signals = false;
 };
 
 // A child in a process group of its own, so that Ctrl-C reaches its parent alone. The group is
@@ -30,7 +32,9 @@ class Process {
   ~Process();
 
   [[nodiscard]] int pid() const { return pid_; }
+  // Until wait(), this also ends what is left of its group after it has ended itself.
   void kill() const;
+  [[nodiscard]] bool has_ended() const;
   // The exit code, or minus the signal that ended it. Nothing if it is still there after `seconds`,
   // as one that is stuck in a driver may be even after a kill.
   std::optional<int> wait(double seconds);
@@ -68,7 +72,7 @@ void die_with_parent(int parent, int signal);
 // it under `gridrun with-parent`. Only the gridrun program can do so; elsewhere nothing changes.
 Command killed_with_parent(Command command);
 void enable_killing_with_parent();
-// The body of `gridrun with-parent PARENT COMMAND...`.
+// The body of `gridrun with-parent PARENT SIGNALS COMMAND...`, which ends as the command does.
 [[noreturn]] void run_until_parent_dies(std::vector<std::string> arguments);
 
 }  // namespace gridrun

@@ -1,5 +1,6 @@
 #include "base/stop_signal.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -23,6 +24,8 @@ void catch_stop_signals() {
 }
 
 int stop_signal() { return received_signal; }
+
+bool is_stop_signal(int signal) { return std::ranges::count(stop_signals, signal) > 0; }
 
 void ignore_stop_signals() {
   for (const int signal : stop_signals) std::signal(signal, SIG_IGN);

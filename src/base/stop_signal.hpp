@@ -7,6 +7,7 @@ namespace gridrun {
 void catch_stop_signals();
 // The first of those that arrived, or 0.
 int stop_signal();
+bool is_stop_signal(int signal);
 // For a child whose parent acts on them: a scheduler may send them to every process.
 void ignore_stop_signals();
 

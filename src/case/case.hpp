@@ -43,6 +43,13 @@ struct CaseOptions {
   double timeout_seconds = 600;
 };
 
+// Bounds, both included, on a field of the case's result.
+struct Limit {
+  std::string field;  // "kernel_ms.median"
+  std::optional<double> min;
+  std::optional<double> max;
+};
+
 struct Case {
   Dtype dtype = Dtype::f32;
   std::uint64_t seed = 0;
@@ -50,6 +57,7 @@ struct Case {
   Program program;
   std::vector<OutputCheck> checks;  // one for each output
   CaseOptions options;
+  std::vector<Limit> limits;
   std::vector<std::string> warnings;  // that the job alone gives cause for
   std::vector<std::string> notes;     // on its input files, for the log
 

@@ -86,6 +86,7 @@ struct Measurements {
   std::optional<KernelResources> resources;
   std::optional<SoakSummary> soak;
   std::optional<TelemetrySummary> telemetry;
+  std::vector<std::pair<std::string, double>> metrics;   // that a process printed
   std::vector<std::pair<std::string, double>> stage_ms;  // the last is "total"
 };
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/launch_shape.hpp"
+#include "base/pattern.hpp"
 #include "numeric/number.hpp"
 
 namespace gridrun {
@@ -74,17 +75,31 @@ struct HostFunction {
   std::vector<Argument> arguments;
 };
 
+struct MetricPattern {
+  std::string name;
+  TextPattern pattern;
+};
+
+// A process of its own, which has no buffers. It is judged by how it ends and what it prints.
+struct OutsideProcess {
+  std::vector<std::string> arguments;  // the first names the program
+  int exit_code = 0;
+  std::optional<TextPattern> output;  // must be found in what it prints
+  std::vector<MetricPattern> metrics;
+};
+
 struct Program {
   std::string name;  // the built-in's or the kernel's
-  std::variant<BuiltinKernel, UserKernel> code;
+  std::variant<BuiltinKernel, UserKernel, OutsideProcess> code;
   std::optional<LaunchShape> launch;  // nothing: the program chooses
   // Whether each launch must give the same bits, and whether each device must.
   bool repeatable = true;
   bool portable = true;
   double flops = 0;
 
-  // Null for a built-in.
+  // Each is null for any other kind.
   [[nodiscard]] const UserKernel* user_kernel() const { return std::get_if<UserKernel>(&code); }
+  [[nodiscard]] const OutsideProcess* process() const { return std::get_if<OutsideProcess>(&code); }
 };
 
 }  // namespace gridrun

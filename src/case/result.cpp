@@ -21,7 +21,7 @@ Status CaseResult::status() const {
 }
 
 std::optional<Rule> CaseResult::rule() const {
-  if (evidence.empty() || evidence.front().reference.empty()) return std::nullopt;
+  if (process || evidence.empty() || evidence.front().reference.empty()) return std::nullopt;
   return std::ranges::max_element(evidence, {}, &Evidence::rule)->rule;
 }
 
@@ -33,6 +33,7 @@ std::optional<double> CaseResult::margin() const {
 void CaseResult::set_case(const Case& spec) {
   summary = {spec.program.name, std::string(name_of(spec.dtype)), spec.seed, spec.program.portable};
   verify = {.mode = spec.options.verify};
+  if (spec.program.process()) summary->dtype.clear();
   launch = spec.program.launch;
   for (const Buffer& buffer : spec.buffers) {
     if (buffer.is_input()) inputs.push_back(ArrayRecord::of(buffer));

@@ -89,6 +89,14 @@ struct Verification {
   std::uint64_t launches = 0;  // that were compared
 };
 
+// How a case that is a process of its own ended. Its evidence is "exit", and perhaps "stdout".
+struct ProcessRecord {
+  int status = 0;  // the exit code, or minus the signal
+  double seconds = 0;
+  std::string output_file;  // from the run's folder
+  std::string error_file;
+};
+
 struct CaseResult {
   CaseName name;
   ResultKey key;
@@ -102,6 +110,7 @@ struct CaseResult {
   std::optional<LaunchShape> launch;
   std::vector<ArrayRecord> inputs;
   std::vector<ArrayRecord> outputs;
+  std::optional<ProcessRecord> process;
 
   bool ran = false;  // to its end
   std::string why_not_run;

@@ -9,7 +9,8 @@ namespace gridrun {
 namespace {
 
 // The shape of the first output.
-const Shape& listed_shape(const Case& spec) {
+Shape listed_shape(const Case& spec) {
+  if (spec.program.process()) return {};
   return std::ranges::find(spec.buffers, true, &Buffer::is_output)->shape;
 }
 
@@ -24,8 +25,9 @@ int check_job_file(const Invocation& invocation) {
         const Footprint needs = footprint_of(spec);
         most = {std::max(most.device_bytes, needs.device_bytes),
                 std::max(most.host_bytes, needs.host_bytes)};
+        const std::string_view dtype = spec.program.process() ? "" : name_of(spec.dtype);
         if (!invocation.wants_json()) {
-          table.add({plan.id(index), spec.program.name, std::string(name_of(spec.dtype)),
+          table.add({plan.id(index), spec.program.name, std::string(dtype),
                      format_shape(listed_shape(spec)), format_bytes(needs.device_bytes),
                      format_bytes(needs.host_bytes), format_bytes(needs.disk_bytes)});
           return;
@@ -35,8 +37,8 @@ int check_job_file(const Invocation& invocation) {
             R"({}    {{"case":{},"job":{},"sweep":{},"op":{},"dtype":"{}","shape":{},"device_bytes":{},"host_bytes":{},"disk_bytes":{}}})",
             json_cases.empty() ? "\n" : ",\n", to_text(plan.id(index)),
             to_text(plan.job(index).name), to_text(plan.name(index).sweep),
-            to_text(spec.program.name), name_of(spec.dtype), format_shape(listed_shape(spec)),
-            needs.device_bytes, needs.host_bytes, needs.disk_bytes);
+            to_text(spec.program.name), dtype, format_shape(listed_shape(spec)), needs.device_bytes,
+            needs.host_bytes, needs.disk_bytes);
       });
   require_compiled(preflight);
 

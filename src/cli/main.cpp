@@ -43,7 +43,7 @@ bool run_internal(const std::vector<std::string>& arguments) {
   if (name == "worker" && arguments.size() == 4) {
     run_worker(std::stoi(arguments[2]), access_for(parse_device_choice(arguments[3])));
   }
-  if (name == "with-parent" && arguments.size() > 3) {
+  if (name == "with-parent" && arguments.size() > 4) {
     run_until_parent_dies({arguments.begin() + 2, arguments.end()});
   }
   if (name != "launch-once" || arguments.size() != 5) return false;

@@ -9,6 +9,7 @@
 #include "execute/array_sink.hpp"
 #include "execute/footprint.hpp"
 #include "execute/launch_check.hpp"
+#include "execute/process_case.hpp"
 #include "execute/result_parts.hpp"
 #include "execute/soak.hpp"
 #include "execute/timing.hpp"
@@ -76,6 +77,10 @@ class CaseRun {
   }
 
   void execute() {
+    if (const OutsideProcess* const process = spec_.program.process()) {
+      run_process(command_for(process->arguments, context_), spec_, context_, result_);
+      return;
+    }
     // Code that does not build fails before any work is spent on it.
     if (spec_.program.user_kernel()) load_users_code();
     require_memory(device_, spec_);

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "case/geometry.hpp"
 #include "formats/array_writer.hpp"
+#include "job/process_reader.hpp"
 
 namespace gridrun {
 namespace {
@@ -82,25 +83,37 @@ Dim3 read_dim3(Params& params, const Node& node, std::string_view what) {
   return {sizes[0], sizes[1], sizes[2]};
 }
 
+void read_buffers_case(CaseReader& reader) {
+  const Node* const op = reader.job.find("op");
+  const Node* const kernel = reader.job.find("kernel");
+  if (op && kernel) throw JobError(*kernel, "a job has either 'op' or 'kernel', not both");
+  if (!op && !kernel) {
+    throw JobError(
+        reader.job,
+        "this job has no 'op' or 'kernel' or 'command'; 'gridrun ops' lists the operations");
+  }
+  reader.with_key("metrics", [](const Node& node) {
+    throw JobError(node, "metrics are read from what a command prints, and this job is not one");
+  });
+  op ? read_builtin_case(reader, *op) : read_kernel_case(reader, *kernel);
+  const Node* const of_change = reader.tolerance.of_change;
+  if (of_change && reader.diagnostics.count() == 0 &&
+      std::ranges::none_of(reader.spec.buffers, &Buffer::is_in_place)) {
+    throw JobError(*of_change, "this needs an output that is an input too, and the job has none");
+  }
+}
+
 }  // namespace
 
 std::optional<Case> read_case(CaseReader& reader) {
   const bool sound = reader.diagnostics.attempt([&] {
-    if (reader.thorough) reader.params.check_all(reader.diagnostics);
+    const Node* const command = reader.job.find("command");
+    // A command's params may be texts.
+    if (reader.thorough && !command) reader.params.check_all(reader.diagnostics);
     read_options(reader);
-    const Node* const op = reader.job.find("op");
-    const Node* const kernel = reader.job.find("kernel");
-    if (op && kernel) throw JobError(*kernel, "a job has either 'op' or 'kernel', not both");
-    if (!op && !kernel) {
-      throw JobError(reader.job,
-                     "this job has no 'op' or 'kernel'; 'gridrun ops' lists the operations");
-    }
-    op ? read_builtin_case(reader, *op) : read_kernel_case(reader, *kernel);
-    const Node* const of_change = reader.tolerance.of_change;
-    if (of_change && reader.diagnostics.count() == 0 &&
-        std::ranges::none_of(reader.spec.buffers, &Buffer::is_in_place)) {
-      throw JobError(*of_change, "this needs an output that is an input too, and the job has none");
-    }
+    command ? read_command_case(reader, *command) : read_buffers_case(reader);
+    reader.with_key("limits",
+                    [&](const Node& node) { reader.spec.limits = read_limits(reader, node); });
   });
   return sound ? std::optional(std::move(reader.spec)) : std::nullopt;
 }

@@ -80,6 +80,11 @@ void read_settings(const Node& root, JobFile& file) {
 }
 
 std::string default_name(const Node& job) {
+  if (const Node* const command = job.find("command")) {
+    const std::string name =
+        Path((command->items.empty() ? *command : *command->items[0]).text).filename();
+    return name.empty() ? "command" : as_utf8(name);
+  }
   const Node* const kernel = job.find("kernel");
   const Node* const name = kernel ? kernel->find("name") : job.find("op");
   if (!name || name->text.empty()) return "job";
@@ -213,8 +218,8 @@ JobFile load_job_file(const Path& path, std::span<const std::string> overrides) 
 
 JobFile parse_job_file(const Path& path, std::string text, std::span<const std::string> overrides) {
   JobFile file{.path = path, .name = path.stem()};
-  const std::uint64_t node_limit =
-      max_nodes * (text.starts_with(frozen_heading) ? frozen_growth : 1);
+  file.is_frozen = text.starts_with(frozen_heading);
+  const std::uint64_t node_limit = max_nodes * (file.is_frozen ? frozen_growth : 1);
   file.mistakes.attempt([&] {
     NodePtr root = read_yaml({path, std::move(text)}, file.mistakes, node_limit);
     if (root->is_null()) throw JobError(*root, "the file is empty; it needs a 'jobs' list");

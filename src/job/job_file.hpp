@@ -42,6 +42,7 @@ struct JobFile {
   std::string python;  // a name in PATH, or an absolute path; empty for the default
   std::vector<SlurmOption> slurm;
   FrozenPaths frozen;
+  bool is_frozen = false;
   std::vector<Job> jobs;
   std::vector<SetParam> set_params;
   // Mistakes that did not stop the reading. Plan::validate reports them with the cases' own.

@@ -30,6 +30,7 @@ std::shared_ptr<const Path> temporary_folder() {
 JobInputs::JobInputs(const JobFile& file)
     : folder_(std::filesystem::absolute(file.path).parent_path()),
       frozen_(file.frozen),
+      is_frozen_(file.is_frozen),
       python_(std::make_shared<Python>(file.python.empty() ? "python3" : file.python)) {}
 
 void JobInputs::check_pins(Path search_folder) { pin_search_folder_ = std::move(search_folder); }
@@ -94,6 +95,12 @@ std::pair<Path, FileStamp> JobInputs::find_pinned(const Path& expected,
       present ? "was altered" : "is gone",
       folder.empty() ? "put it back, or give reproduce its folder with --inputs"
                      : fmt::format("no file in '{}' has that digest", folder.native())));
+}
+
+bool JobInputs::has_file(const std::string& written) const {
+  std::error_code ignored;
+  return is_frozen_ ? frozen_.contains(written)
+                    : std::filesystem::is_regular_file(folder_ / written, ignored);
 }
 
 const Path& JobInputs::locate(const std::string& written, Use use) {

@@ -14,7 +14,12 @@ namespace gridrun {
 // The files that a job file's cases name, and the checks that are too costly to repeat for each.
 class JobInputs {
  public:
-  enum class Use : std::uint8_t { data, source, include_folder };
+  enum class Use : std::uint8_t {
+    data,
+    source,
+    include_folder,
+    in_place,  // a command's file, which is not copied
+  };
   struct Used {
     Path path;  // absolute
     Use use;
@@ -35,6 +40,8 @@ class JobInputs {
   // Names the present versions of the large data files, to spare a worker hashing them again.
   [[nodiscard]] std::vector<std::string> large_file_versions() const;
 
+  // Whether there is such a file; in a frozen run, whether there was.
+  [[nodiscard]] bool has_file(const std::string& written) const;
   // The absolute path that `written` stands for.
   const Path& locate(const std::string& written, Use use);
   std::shared_ptr<const ArrayFile> open(const std::string& written, const FileOptions& options);
@@ -62,6 +69,7 @@ class JobInputs {
   Path folder_;
   std::optional<Path> pin_search_folder_;
   FrozenPaths frozen_;
+  bool is_frozen_;
   std::shared_ptr<Python> python_;
   std::shared_ptr<const Path> made_folder_;  // removed with its last owner
   std::map<std::string, Used> used_;

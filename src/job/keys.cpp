@@ -22,6 +22,8 @@ constexpr auto section_table = std::to_array<SectionInfo>({
     {"range", "A range in `sweep`", "job-files.md#sweeps"},
     {"kernel", "`kernel`", "own-kernels.md"},
     {"reference", "`reference`", "own-kernels.md#what-it-is-checked-against"},
+    {"outcome", "`expect`, for a command", "outside-commands.md#what-is-checked"},
+    {"limit", "An entry of `limits`", "outside-commands.md#limits"},
 });
 
 // clang-format off
@@ -41,6 +43,7 @@ constexpr auto key_table = [] {
     {job, "name", "text", "any text, unique in the file", "the op; `add-1`, `add-2` when it repeats"},
     {job, "op", "op", "a built-in operation; `gridrun ops` lists them"},
     {job, "kernel", "kernel", "your own code, instead of `op`"},
+    {job, "command", "words", "any other program and its arguments, instead of `op`; no shell is involved"},
     {job, "dtype", "dtype", "the element type, also as NumPy and C spell it", "an input file's, else `f32`"},
     {job, "shape", "shape|sizes", "a number or a list, in C order; zero sizes are legal", "the inputs'"},
     {job, "seed", "number", "0 to 2^64 - 1", "0"},
@@ -51,13 +54,15 @@ constexpr auto key_table = [] {
     {job, "outputs", "{written|output|nothing}|texts", "a file name for each output; an own kernel may list only their names", "`<name>.npy`"},
     {job, "keep", "keep", "whose output files are written: `all`, `failed` or `none`. Digests are always recorded", "`all`"},
     {job, "print", "number", "show the first N elements of the inputs and outputs side by side", "0"},
-    {job, "expect", "{expectation}", "what each output must be"},
+    {job, "expect", "{expectation}|outcome", "what each output must be, or how a command must end"},
+    {job, "metrics", "{text}", "numbers that a command prints: a regular expression with a group, for each"},
+    {job, "limits", "{limit}", "bounds on dotted fields of the result, such as `kernel_ms.median`"},
     {job, "sweep", "sweep", "values for dotted paths of the job, such as `params.n`; the cases are their product"},
     {job, "where", "text", "an expression over `params` that keeps a case"},
     {job, "timing", "'auto'|timing", "time repeated launches", "one timed launch"},
     {job, "soak", "number", "relaunch and compare for this long: seconds, or `90s`, `10m`, `2h`"},
-    {job, "timeout", "number", "for one launch: seconds, or `500ms`, `90s`, `10m`, `2h`", "`10m`"},
-    {job, "args", "arguments", "buffer names, expressions, `true`, `false` and `null`, in the kernel's order", "", own_kernel},
+    {job, "timeout", "number", "for one launch or command: seconds, or `500ms`, `90s`, `10m`, `2h`", "`10m`"},
+    {job, "args", "arguments|words", "buffer names, expressions, `true`, `false` and `null`, in the kernel's order", "", own_kernel},
     {job, "reference", "reference", "what computes the wanted outputs", "", own_kernel},
 
     {sizes, "m", "number", "rows of `a` and `c`"},
@@ -135,6 +140,12 @@ constexpr auto key_table = [] {
     {reference, "function", "text", "a host function, or one in [Python](python.md)"},
     {reference, "file", "text", "its source: C++, or a `.py`", "the kernel's"},
     {reference, "args", "arguments", "its arguments", "the kernel's; for Python, by the names of its parameters"},
+
+    {outcome, "exit", "number", "the exit code", "0"},
+    {outcome, "stdout", "text", "a regular expression that must be found in the output"},
+
+    {limit, "min", "number", "the least value that passes"},
+    {limit, "max", "number", "the greatest"},
   });
 }();
 // clang-format on

@@ -24,6 +24,8 @@ enum class Section : std::uint8_t {
   range,
   kernel,
   reference,
+  outcome,
+  limit,
 };
 
 struct SectionInfo {

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "base/text.hpp"
+#include "job/process_reader.hpp"
 #include "job/yaml.hpp"
 #include "ops/builtin.hpp"
 
@@ -139,7 +140,8 @@ NodePtr without_sweep_of(const NodePtr& sweep, const JobPath& path, const NodePt
 }  // namespace
 
 bool holds_user_names(std::string_view key) {
-  return is_one_of(key, words("params", "inputs", "outputs", "expect", "defines", "symbols"));
+  return is_one_of(key, words("params", "inputs", "outputs", "expect", "defines", "symbols",
+                              "metrics", "limits"));
 }
 
 JobPath::JobPath(const Node& text) {
@@ -203,6 +205,12 @@ NodePtr with_defaults(const NodePtr& job, const NodePtr& defaults) {
     applicable.erase("kernel");
     for (const JobKey& key : all_keys()) {
       if (key.section == Section::job && key.use == KeyUse::own_kernel) applicable.erase(key.name);
+    }
+  }
+  const bool has_buffers = job->find("op") || job->find("kernel");
+  if (has_buffers || job->find("command")) {
+    for (const auto key : has_buffers ? keys_for_processes() : keys_for_buffers()) {
+      applicable.erase(key);
     }
   }
   return merged(make_node(std::move(applicable)), job, "");

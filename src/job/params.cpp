@@ -76,6 +76,23 @@ std::optional<Number> Params::find(std::string_view name) {
   return std::nullopt;
 }
 
+std::optional<std::string> Params::text(std::string_view name) {
+  const Node* const definition = map_ ? map_->find(name) : nullptr;
+  if (!definition) return std::nullopt;
+  if (!definition->is_scalar()) wrong_kind(*definition, "a param", "a number or a text");
+  if (read_) read_->emplace(name);
+  // 007 and 1.10 keep their digits, and 2024-11-30 is no difference.
+  if (definition->text.find_first_not_of("0123456789.-") == std::string::npos)
+    return definition->text;
+  try {
+    const Number value = find(name).value_or(Number());
+    const std::optional<Int128> whole = value.whole();
+    return to_string(whole ? Number(*whole) : value);
+  } catch (const BadInput&) {
+    return definition->text;
+  }
+}
+
 std::vector<std::string_view> Params::names() const {
   std::vector<std::string_view> all(slots_.size());
   for (std::size_t i = 0; i < all.size(); ++i) all[i] = map_->entries[i].key->text;

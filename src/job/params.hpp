@@ -22,6 +22,8 @@ class Params {
 
   [[nodiscard]] bool has(std::string_view name) const;
   std::optional<Number> find(std::string_view name);
+  // For a process's argument: an expression's value, and anything else as it is written.
+  std::optional<std::string> text(std::string_view name);
   [[nodiscard]] std::vector<std::string_view> names() const;
 
   Number number(const Node& node, std::string_view what, IntegerRange range = IntegerRange::i64);

@@ -36,6 +36,7 @@ constexpr std::string_view value_forms = R"json({
   "digest": {"type": ["string", "number"], "pattern": "^[0-9a-fA-F]{32}$"},
   "arguments": {"type": ["array", "string", "number", "boolean"],
                 "items": {"$ref": "#/definitions/setting"}},
+  "words": {"type": ["array", "string"], "items": {"type": ["string", "number", "boolean", "object"]}},
   "jobs": {"type": "array", "items": {"$ref": "#/definitions/job"}, "minItems": 1},
   "frozen": {"anyOf": [{"$ref": "#/definitions/text"},
                        {"type": "object", "required": ["path", "digest"]}]},

@@ -180,6 +180,7 @@ void write_measurements(const Measurements& measured, Json& result) {
       result["rates"][key] = rounded_figure(measured.rates.*rate);
     }
   }
+  for (const auto& [name, value] : measured.metrics) result["metrics"][name] = value;
   for (const auto& [stage, milliseconds] : measured.stage_ms) {
     result["stage_ms"][stage] = rounded_to(1e3, milliseconds);
   }
@@ -198,6 +199,9 @@ Measurements read_measurements(const Json& result) {
   }
   if (const Json* const rates = find_field(result, "rates")) {
     for (const auto& [key, rate] : rate_fields) read_field(*rates, key, measured.rates.*rate);
+  }
+  if (const Json* const metrics = find_field(result, "metrics")) {
+    for (const auto& [name, value] : metrics->items()) measured.metrics.emplace_back(name, value);
   }
   if (const Json* const stages = find_field(result, "stage_ms")) {
     for (const auto& [stage, milliseconds] : stages->items()) {

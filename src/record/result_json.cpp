@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/invariant.hpp"
@@ -138,6 +139,20 @@ Finding parse_finding(const Json& json) {
   return finding;
 }
 
+Json process_json(const ProcessRecord& process) {
+  return {{"exit", process.status >= 0 ? Json(process.status) : Json()},
+          {"signal", process.status < 0 ? Json(-process.status) : Json()},
+          {"seconds", std::round(process.seconds * 1e6) / 1e6},
+          {"stdout", process.output_file},
+          {"stderr", process.error_file}};
+}
+
+ProcessRecord parse_process(const Json& json) {
+  const Json* const signal = find_field(json, "signal");
+  return {signal ? -signal->get<std::uint8_t>() : json.at("exit").get<int>(), json.at("seconds"),
+          json.at("stdout"), json.at("stderr")};
+}
+
 // The recorded status is put back as what it follows from.
 void restore_status(Status status, const Json& json, CaseResult& result) {
   std::string message;
@@ -187,6 +202,7 @@ ResultLine encode_result(const CaseResult& result) {
     json["seed"] = result.summary->seed;
   }
   if (!result.findings.empty()) json["findings"] = findings_json(result.findings);
+  if (result.process) json["process"] = process_json(*result.process);
   write_measurements(result.measured, json);
   if (!result.node.empty()) json["node"] = result.node;
   return {{result.key, result.round, status}, to_text(json)};
@@ -209,6 +225,8 @@ CaseResult ResultLine::decode() const {
   if (const Json* const findings = find_field(json, "findings")) {
     for (const Json& finding : *findings) result.findings.push_back(parse_finding(finding));
   }
+  if (const Json* const process = find_field(json, "process"))
+    result.process = parse_process(*process);
   result.measured = read_measurements(json);
   restore_status(status, json, result);
   return result;

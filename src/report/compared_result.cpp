@@ -54,7 +54,8 @@ ComparedRun::ComparedRun(const RunRecord& record) {
                         .outputs = hash_of_digests(result.outputs),
                         .status = line.status,
                         .exact = result.is_exact(),
-                        .throttled = measured.telemetry && measured.telemetry->throttled});
+                        .throttled = measured.telemetry && measured.telemetry->throttled,
+                        .has_metrics = !measured.metrics.empty()});
   });
 }
 

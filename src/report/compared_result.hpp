@@ -30,6 +30,7 @@ struct ComparedResult {
   Status status = Status::not_run;
   bool exact = false;
   bool throttled = false;
+  bool has_metrics = false;
 
   [[nodiscard]] bool has_verdict() const { return status != Status::not_run; }
 };

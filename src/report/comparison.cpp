@@ -12,10 +12,10 @@
 namespace gridrun {
 
 std::string_view name_of(Change change) {
-  constexpr std::array names = {"new_failure",     "still_failing", "missing",  "inputs_changed",
-                                "outputs_changed", "slower",        "slow_gpu", "inconclusive",
-                                "unverified",      "fixed",         "new",      "faster",
-                                "within_tolerance"};
+  constexpr std::array names = {"new_failure",      "still_failing",  "missing",  "inputs_changed",
+                                "outputs_changed",  "slower",         "slow_gpu", "inconclusive",
+                                "unverified",       "fixed",          "new",      "faster",
+                                "within_tolerance", "metrics_changed"};
   return names.at(static_cast<std::size_t>(change));
 }
 
@@ -116,6 +116,8 @@ void Comparison::compare_result(const ResultPair& pair, const RunRecord& baselin
          before->layout != now->layout || before->op != now->op)) {
       compare_digests(baseline.result(before->key), run.result(now->key), *now);
     }
+    if (before->has_metrics && now->has_metrics)
+      compare_metrics(baseline.result(before->key), run.result(now->key), *now);
   }
 }
 
@@ -138,6 +140,20 @@ void Comparison::compare_digests(const CaseResult& before, const CaseResult& now
         "from the same inputs, " +
             digest_change(digests_of(before.outputs), digests_of(now.outputs), "output"));
   }
+}
+
+// Nothing says which way is better for a metric, so only its `limits` can fail a run.
+void Comparison::compare_metrics(const CaseResult& before, const CaseResult& now,
+                                 const ComparedResult& subject) {
+  std::string detail;
+  for (const auto& [name, value] : now.measured.metrics) {
+    for (const auto& [earlier_name, earlier] : before.measured.metrics) {
+      const double noise = std::abs(earlier) * slower_limit_.value_or(default_slower_limit);
+      if (earlier_name != name || std::abs(value - earlier) <= noise) continue;
+      detail += fmt::format("{}{} {} -> {}", detail.empty() ? "" : ", ", name, earlier, value);
+    }
+  }
+  if (!detail.empty()) add(Change::metrics_changed, subject, detail);
 }
 
 void Comparison::compare_speed(const ComparedResult& before, const ComparedResult& now,

@@ -20,6 +20,7 @@ enum class Change : std::uint8_t {
   new_case,
   faster,
   within_tolerance,
+  metrics_changed,
 };
 
 std::string_view name_of(Change change);
@@ -68,6 +69,8 @@ class Comparison {
   void add(Change change, const ComparedResult& subject, std::string detail);
   void compare_result(const ResultPair& pair, const RunRecord& baseline, const RunRecord& run);
   void compare_digests(const CaseResult& before, const CaseResult& now,
+                       const ComparedResult& subject);
+  void compare_metrics(const CaseResult& before, const CaseResult& now,
                        const ComparedResult& subject);
   void compare_speed(const ComparedResult& before, const ComparedResult& now, double limit);
   [[nodiscard]] std::string repeat_command_of(const ComparedResult& result) const;

@@ -13,7 +13,7 @@
 namespace gridrun {
 namespace {
 
-// The first columns, in order. Each swept path adds one more.
+// The first columns, in order. Each swept path and each metric adds one more.
 Json csv_fields(const RunFolder& run, const CaseResult& result) {
   const auto member = []<class Part, class Value>(const std::optional<Part>& part,
                                                   Value Part::* field) {
@@ -72,7 +72,7 @@ std::string csv_cell(const Json& value) {
 
 struct CsvRow {
   std::string fixed_cells;
-  std::vector<std::string> swept_cells;  // for the paths known by then
+  std::vector<std::string> added_cells;  // for the columns known by then
 };
 
 }  // namespace
@@ -81,7 +81,7 @@ std::string format_csv(const Report& report) {
   std::vector<std::string> headings;
   const Json blank = csv_fields({}, {});
   for (const auto& [heading, nothing] : blank.items()) headings.push_back(heading);
-  std::map<std::string, std::size_t> swept_paths;
+  std::map<std::string, std::size_t> added_columns;
   std::vector<CsvRow> rows;
   report.for_each_run([&](const RunRecord& record) {
     record.for_each_result([&](const ResultLine& result) {
@@ -91,19 +91,21 @@ std::string format_csv(const Report& report) {
         row.fixed_cells += csv_cell(field) + ",";
       }
       row.fixed_cells.pop_back();
-      for (const auto& [path, value] : decoded.name.sweep.items()) {
-        const auto [column, is_new] = swept_paths.try_emplace(path, swept_paths.size());
-        if (is_new) headings.push_back(csv_cell("sweep." + path));
-        row.swept_cells.resize(swept_paths.size());
-        row.swept_cells[column->second] = csv_cell(value);
-      }
+      const auto add_cell = [&](const std::string& heading, const Json& value) {
+        const auto [column, is_new] = added_columns.try_emplace(heading, added_columns.size());
+        if (is_new) headings.push_back(csv_cell(heading));
+        row.added_cells.resize(added_columns.size());
+        row.added_cells[column->second] = csv_cell(value);
+      };
+      for (const auto& [path, value] : decoded.name.sweep.items()) add_cell("sweep." + path, value);
+      for (const auto& [name, value] : decoded.measured.metrics) add_cell("metrics." + name, value);
     });
   });
   std::string text = fmt::format("{}\r\n", fmt::join(headings, ","));
   for (CsvRow& row : rows) {
-    row.swept_cells.resize(swept_paths.size());
+    row.added_cells.resize(added_columns.size());
     text += row.fixed_cells;
-    for (const std::string& cell : row.swept_cells) text += "," + cell;
+    for (const std::string& cell : row.added_cells) text += "," + cell;
     text += "\r\n";
   }
   return text;

@@ -17,6 +17,7 @@ void add_measurements(const Measurements& measured, Json& row) {
     row.update({{"ms", time->median}, {"samples", time->samples}});
     if (time->samples > 1) row["spread"] = time->spread;
   }
+  for (const auto& [name, value] : measured.metrics) row["metrics"][name] = value;
   row.update({{"cache", or_null(measured.cache)},
               {"gbs", or_null(measured.rates.gb_per_s)},
               {"tflops", or_null(measured.rates.tflop_per_s)},
@@ -84,7 +85,8 @@ void add_comparison(const Comparison& comparison, Json& data) {
   }
 }
 
-// Each case's time on each GPU, run by run. A GPU is known by its UUID, wherever it sits.
+// Each case's time and metrics on each GPU, run by run. A GPU is known by its UUID, wherever it
+// sits.
 class History {
  public:
   void add(const RunRecord& record) {
@@ -92,8 +94,14 @@ class History {
       if (result.status == Status::not_run) return;
       const CaseResult decoded = result.decode();
       const auto& time = decoded.measured.kernel_ms;
-      series_of(decoded)["points"].push_back(
-          {runs_.size(), time ? Json(time->median) : Json(), decoded.failure ? 1 : 0});
+      const auto add_point = [&](const std::string& metric, const Json& value) {
+        series_of(decoded, metric)["points"].push_back(
+            {runs_.size(), value, decoded.failure ? 1 : 0});
+      };
+      if (!decoded.process || (decoded.failure && decoded.measured.metrics.empty())) {
+        add_point("", time ? Json(time->median) : Json());
+      }
+      for (const auto& [name, value] : decoded.measured.metrics) add_point(name, value);
     });
     runs_.push_back({{"folder", record.folder().path.native()},
                      {"created", record.folder().manifest.created},
@@ -101,13 +109,14 @@ class History {
                      {"tally", format_counts(record.counts())}});
   }
 
-  // A series is {"case", "device": its place in "devices", "points": [[run, ms, failed]]}.
+  // A series is {"case", "device": its place in "devices", "points": [[run, ms, failed]]}. One
+  // with a "metric" has that in place of ms.
   [[nodiscard]] Json json() const {
     return {{"runs", runs_}, {"devices", devices_}, {"series", series_}};
   }
 
  private:
-  Json& series_of(const CaseResult& result) {
+  Json& series_of(const CaseResult& result, const std::string& metric) {
     const std::string& host = result.host;
     const std::string uuid = result.uuid();
     const std::size_t device =
@@ -118,8 +127,9 @@ class History {
                                          result.device.value_or(DeviceIdentity()).index.value_or(0),
                                          uuid.substr(0, 12));
     const auto [entry, is_new] =
-        series_positions_.try_emplace({result.name.id, device}, series_.size());
+        series_positions_.try_emplace({result.name.id, metric, device}, series_.size());
     if (is_new) series_.push_back({{"case", result.name.id}, {"device", device}});
+    if (is_new && !metric.empty()) series_.back()["metric"] = metric;
     return series_[entry->second];
   }
 
@@ -127,7 +137,7 @@ class History {
   Json devices_ = Json::array();
   Json series_ = Json::array();
   std::map<std::string, std::size_t> device_positions_;
-  std::map<std::pair<std::string, std::size_t>, std::size_t> series_positions_;
+  std::map<std::tuple<std::string, std::string, std::size_t>, std::size_t> series_positions_;
 };
 
 }  // namespace

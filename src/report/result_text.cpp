@@ -31,6 +31,14 @@ std::string format_margin(const CaseResult& result) {
                         : fmt::format("beyond any {}", name_of(*rule));
 }
 
+std::string format_metrics(const CaseResult& result) {
+  std::string text;
+  for (const auto& [name, value] : result.measured.metrics) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name, value);
+  }
+  return text;
+}
+
 std::string launch_text(const CaseResult& result) {
   if (!result.launch) return "auto";
   const std::uint64_t shared = result.launch->shared_bytes;
@@ -52,6 +60,7 @@ std::string format_failure(const RunFolder& run, const CaseResult& result) {
                         run.manifest.nodes.empty() ? trim(result.host + " " + place) : place,
                         result.uuid());
   }
+  if (result.process) body += "\noutput: " + (run.path / result.process->output_file).native();
   body += "\nagain: " + printable(repeat_command(run.path, result.name.id, result.key.slot));
   return fmt::format("FAILED {}\n", fmt::join(split(printable_lines(body), '\n'), "\n       "));
 }

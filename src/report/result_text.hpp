@@ -14,6 +14,8 @@ std::string place_of(const Manifest& manifest, const CaseResult& result);
 std::string format_rate(const CaseResult& result);
 // "bits", "0.21 of tolerance", or nothing: the rule, and how much of it the worst error took.
 std::string format_margin(const CaseResult& result);
+// "bus_gb_per_s 412.5, errors 0"
+std::string format_metrics(const CaseResult& result);
 // "grid [7, 3] x block [16, 16]", or "auto".
 std::string launch_text(const CaseResult& result);
 // The command that repeats one case of the run in `folder`.

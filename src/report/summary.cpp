@@ -38,6 +38,7 @@ std::string format_printed_elements(const CaseResult& result) {
 
 std::string format_checked(const CaseResult& result) {
   if (!result.ran || !result.verify || result.verify->mode == VerifyMode::off) return "";
+  if (result.process) return result.evidence.size() > 1 ? "its output" : "its exit code";
   if (result.verify->checked == 0 && !result.measured.kernel_ms) return "";
   return fmt::format("{}{}", result.verify->checked,
                      result.verify->mode == VerifyMode::sample ? " sampled" : "");
@@ -46,6 +47,9 @@ std::string format_checked(const CaseResult& result) {
 std::vector<std::string> summary_row(const Manifest& manifest, const CaseResult& result) {
   const Measurements& measured = result.measured;
   std::string note = shortened(split(result.why_not_run, '\n').front(), 200);
+  if (result.process) note = shortened(format_metrics(result), 200);
+  if (result.process && note.empty() && !result.failure && result.evidence.size() < 2)
+    note = "no values were compared";
   if (measured.telemetry && measured.telemetry->throttled) note = "throttled";
   return {result.name.id,
           place_of(manifest, result),

@@ -23,6 +23,7 @@ void lay_out_data(const JobInputs& inputs, bool bundle, Layout& layout) {
   std::set<std::string> taken = {"src"};
   std::vector<FrozenPath*> unhashed;
   for (const auto& [written, used] : inputs.used()) {
+    if (used.use == JobInputs::Use::in_place) layout.frozen[written] = {used.path};
     if (used.use != JobInputs::Use::data) continue;
     FrozenPath& entry = layout.frozen[written];
     if (!bundle && !used.is_temporary && InputFile(used.path).size() > largest_copied_input) {
@@ -62,7 +63,7 @@ void lay_out_sources(const JobInputs& inputs, const std::set<Path>& sources, Lay
   };
   for (const Path& source : sources) layout.copies[source] = place_of(source);
   for (const auto& [written, used] : inputs.used()) {
-    if (used.use == JobInputs::Use::data) continue;
+    if (used.use == JobInputs::Use::data || used.use == JobInputs::Use::in_place) continue;
     layout.frozen[written] = {place_of(used.path)};
     if (used.use == JobInputs::Use::include_folder) layout.folders.push_back(place_of(used.path));
   }

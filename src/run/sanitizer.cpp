@@ -67,6 +67,7 @@ std::optional<Failure> run_sanitizers(const Case& spec, const CaseContext& conte
 }
 
 bool is_worth_sanitizing(const CaseResult& result) {
+  if (result.process) return false;
   if (!result.failure) return result.ran;
   const Reason reason = result.failure->reason;
   return reason != Reason::compile && reason != Reason::launch && reason != Reason::memory &&

@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "device/devices.hpp"
 #include "execute/case_run.hpp"
+#include "record/limits.hpp"
 #include "record/measurement_json.hpp"
 #include "record/result_json.hpp"
 #include "run/frozen_plan.hpp"
@@ -90,8 +91,9 @@ void redirect_output(const WorkerSetup& setup, const DeviceChoice& choice) {
     state.case_index = static_cast<std::int64_t>(key.index);
     CaseResult result = blank_result(run, *plan, key, round);
     const CaseContext context{device, state, run.path, case_folder(run, *plan, key)};
+    Case spec;
     try {
-      Case spec = plan->resolve(key.index);
+      spec = plan->resolve(key.index);
       spec.options.rules = run.manifest.rules;
       run.manifest.sanitize ? run_and_sanitize(spec, context, choice.index, result)
                             : run_case(spec, context, result);
@@ -100,6 +102,7 @@ void redirect_output(const WorkerSetup& setup, const DeviceChoice& choice) {
     }
     announced.wait();
     result.device = device.info().identity;
+    apply_limits(spec.limits, result);
     std::fflush(stdout);
     tell_supervisor(encode_result(result).text);
     state.case_index = -1;

@@ -213,3 +213,21 @@ def test_ten_thousand_cases_make_a_small_document(gridrun, show):
     assert page.texts(NAMES) == ["square[shape=100,seed=100]"]
     page.click("#failures .more", "4,990 left")
     assert len(page.texts(".failure")) == 20
+
+
+def test_metrics_are_in_the_table_the_sweeps_and_the_history(gridrun, show):
+    job = r"""
+    jobs:
+      - command: [echo, n]
+        sweep: {params.n: [3, 4]}
+        metrics: {constructor: '(\d+)'}
+      - command: "true"
+    """
+    for folder in "ab":
+        gridrun.run(job, "--out", folder)
+    page = show("a", "b")
+    assert page.texts("#cases th")[-1] == "constructor"
+    assert page.texts("#cases .case td:last-child") == ["3", "4", ""]
+    assert "constructor" in page.texts("#sweeps")[0]
+    assert "echo[params.n=4]" in page.texts("#history")[0]
+    assert "constructor" in page.texts("#history")[0]

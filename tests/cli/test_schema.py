@@ -38,6 +38,8 @@ MAPS = {
     "input": lambda value: own(inputs={"x": value}),
     "output": lambda value: own(outputs={"y": value}),
     "expectation": lambda value: own(expect={"y": value}),
+    "outcome": lambda value: {"jobs": [{"command": "true", "expect": value}]},
+    "limit": lambda value: builtin(limits={"seed": value}),
 }
 WORDS = {
     "op": lambda word: builtin(op=word, params={"value": 1} if word == "add_scalar" else {}),

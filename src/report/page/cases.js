@@ -47,6 +47,13 @@ const caseColumns = [
   },
 ];
 
+const metricColumn = (name) => ({
+  name,
+  numeric: true,
+  value: (row) => metricOf(row, name),
+  cell: (row) => String(metricOf(row, name)),
+});
+
 function caseDetails(row) {
   const facts = [
     ["Message", row.message],
@@ -72,6 +79,7 @@ class CaseTable {
   constructor(rows) {
     this.rows = rows;
     this.columns = caseColumns.filter(({ value }) => rows.some((row) => value(row) != null));
+    this.columns.push(...metricNames(rows).map(metricColumn));
     for (const row of rows) {
       const labels = [
         ...row.findings.map(({ label }) => label),

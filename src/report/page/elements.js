@@ -122,3 +122,6 @@ function rateText(row) {
 
 const toneOf = (verdict) =>
   ({ passed: "good", failed: "bad", unverified: "plain", running: "plain" })[verdict] ?? "warn";
+
+const metricNames = (rows) => [...new Set(rows.flatMap((row) => Object.keys(row.metrics ?? {})))];
+const metricOf = ({ metrics = {} }, name) => (Object.hasOwn(metrics, name) ? metrics[name] : null);

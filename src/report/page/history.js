@@ -1,4 +1,4 @@
-// Each case's kernel time from run to run, with a line for each GPU.
+// Each case's kernel time and metrics from run to run, with a line for each GPU.
 
 // Whatever failed comes first, then whatever has slowed the most. One launch is only noise.
 function concern({ points }, wellTimed) {
@@ -25,6 +25,7 @@ function historySection({ history, rows }) {
     .sort((a, b) => b.concern - a.concern);
 
   function caseChart([title, lines]) {
+    const { metric } = lines[0];
     // While each GPU can have a colour, it keeps its place from chart to chart.
     if (lines.length <= colours) lines.sort((a, b) => a.device - b.device);
     const series = lines.map(({ device, points }) => ({
@@ -33,13 +34,14 @@ function historySection({ history, rows }) {
         const note = sentence(
           devices[device],
           minuteOf(runs[x].created),
-          y && duration(y),
+          metric ? `${metric} ${y}` : y && duration(y),
           failed && "failed",
         );
         return { x, y, failed, note };
       }),
     }));
-    return chart({ title, yName: "kernel ms", xName: "run", series, categories, fromZero: false });
+    const yName = metric ?? "kernel ms";
+    return chart({ title, yName, xName: "run", series, categories, fromZero: false });
   }
 
   const holder = html("div");
@@ -48,7 +50,7 @@ function historySection({ history, rows }) {
     const cases = [
       ...groupBy(
         ranked.filter((line) => matches(line.words)),
-        (line) => line.case,
+        (line) => sentence(line.case, line.metric),
       ),
     ];
     holder.replaceChildren(cases.length ? charts(cases, caseChart) : hint("No case matches"));

@@ -31,8 +31,8 @@ function envelope(series) {
   }));
 }
 
-function sweepChart({ job, path, rows }) {
-  const { key, name: unit } = measureOf(rows);
+function sweepChart({ job, path, rows, metric }) {
+  const { key, name: unit } = metric ? { name: metric } : measureOf(rows);
   const numeric = rows.every((row) => typeof row.sweep[path] === "number");
   const positions = new Map();
   for (const row of numeric ? [] : rows) {
@@ -42,8 +42,10 @@ function sweepChart({ job, path, rows }) {
   const others = independentPaths(rows, path);
   const pointOf = (row) => ({
     x: numeric ? row.sweep[path] : positions.get(valueText(row.sweep[path])),
-    y: row[key] ?? 0,
-    note: sentence(row.case, row.where, rateText(row), duration(row.ms)),
+    y: metric ? row.metrics[metric] : (row[key] ?? 0),
+    note: metric
+      ? sentence(row.case, row.where, `${metric} ${row.metrics[metric]}`)
+      : sentence(row.case, row.where, rateText(row), duration(row.ms)),
   });
   const linesBy = (deviceOf) => {
     const lineOf = (row) =>
@@ -79,15 +81,24 @@ function fastestLaunches(fastest) {
   return listing(["Fastest launch shape", "Launch", "Kernel", "Tried", "Ties"], fastest, cells);
 }
 
-function sweepsSection({ rows, fastest }) {
-  const measured = rows.filter((row) => row.ms != null && row.status !== "failed");
-  const plots = [...groupBy(measured, (row) => row.job)].flatMap(([job, all]) =>
+function sweepPlots(measured, metric) {
+  return [...groupBy(measured, (row) => row.job)].flatMap(([job, all]) =>
     Object.keys(all[0].sweep)
       .filter((path) =>
         all.some((row) => valueText(row.sweep[path]) !== valueText(all[0].sweep[path])),
       )
-      .map((path) => ({ job, path, rows: all })),
+      .map((path) => ({ job, path, rows: all, metric })),
   );
+}
+
+function sweepsSection({ rows, fastest }) {
+  // A value outside its limit is still a true one.
+  const sound = rows.filter((row) => row.status !== "failed" || row.reason === "limit");
+  const having = (metric) => sound.filter((row) => metricOf(row, metric) != null);
+  const plots = [
+    ...sweepPlots(sound.filter((row) => row.ms != null)),
+    ...metricNames(sound).flatMap((metric) => sweepPlots(having(metric), metric)),
+  ];
   if (!plots.length) return null;
   return section(
     "sweeps",
