@@ -73,4 +73,5 @@ target_link_libraries(gridrun_all INTERFACE ${layer_below})
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(gridrun ${sources})
+add_dependencies(gridrun gridrun_runtime)
 target_link_libraries(gridrun PRIVATE gridrun_all cxxopts::cxxopts)

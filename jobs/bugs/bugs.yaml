@@ -11,6 +11,9 @@ x-verdicts:
   outlasts-timeout: timeout
   writes-input: input_modified
   stray-read: passed # out_of_bounds with --sanitize: guard zones see only writes
+x-verdicts-on-the-cpu: # where they differ; each names its line
+  missing-sync: race
+  stray-read: out_of_bounds
 
 jobs:
   - name: no-bounds-check

@@ -8,6 +8,9 @@ set_target_properties(gridrun PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON
   BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS gridrun)
+set_target_properties(gridrun_runtime PROPERTIES INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)
+install(TARGETS gridrun_runtime LIBRARY DESTINATION lib/gridrun)
+install(FILES ${PROJECT_BINARY_DIR}/gridrun_properties.cuh DESTINATION lib/gridrun)
 install(PROGRAMS scripts/nightly TYPE BIN RENAME gridrun-nightly)
 
 install(DIRECTORY jobs data DESTINATION ${CMAKE_INSTALL_DATADIR}/gridrun PATTERN runs EXCLUDE)

@@ -12,9 +12,9 @@ namespace gridrun {
 
 namespace {
 
-constexpr auto reason_names =
-    words("mismatch", "unwritten", "out_of_bounds", "input_modified", "unstable", "fault",
-          "timeout", "launch", "compile", "memory", "exit", "limit", "unknown");
+constexpr auto reason_names = words(
+    "mismatch", "unwritten", "out_of_bounds", "input_modified", "unstable", "fault", "timeout",
+    "launch", "compile", "memory", "exit", "limit", "race", "uninitialized", "deadlock", "unknown");
 static_assert(reason_names.size() == static_cast<std::size_t>(Reason::unknown) + 1);
 
 }  // namespace

@@ -33,6 +33,9 @@ enum class Reason : std::uint8_t {
   memory,
   exit,
   limit,
+  race,
+  uninitialized,
+  deadlock,
   unknown,  // in a record by a later gridrun; keep it last
 };
 

@@ -41,6 +41,7 @@ struct CaseOptions {
   std::optional<Timing> timing;
   double soak_seconds = 0;
   double timeout_seconds = 600;
+  std::vector<std::string> allow;  // findings that are only warnings; see is_allowed()
 };
 
 // Bounds, both included, on a field of the case's result.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/error.hpp"
@@ -25,5 +26,9 @@ struct Finding {
 
   friend bool operator==(const Finding&, const Finding&) = default;
 };
+
+// Whether a job's `allow` names this kind, or this line as "file.cu:12".
+bool is_allowed(std::span<const std::string> allow, std::string_view kind, const SourceLine& place);
+bool is_allowed(std::span<const std::string> allow, const Finding& finding);
 
 }  // namespace gridrun

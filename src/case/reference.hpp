@@ -64,6 +64,9 @@ struct ReferenceRequest {
   bool has_tolerance = false;
   // It may wait for a GPU to start, so call it only if the answer depends on the device.
   std::function<const DeviceInfo&()> device;
+  // Runs a program on arrays in host memory. What the CPU finds counts for the case.
+  std::function<RunReport(const Program&, const BufferPointers&)> run_on_cpu;
+  std::function<void(std::string)> warn;
 };
 
 class Reference;

@@ -113,6 +113,7 @@ struct CaseResult {
   std::optional<ProcessRecord> process;
 
   bool ran = false;  // to its end
+  bool emulated = false;
   std::string why_not_run;
   std::optional<Verification> verify;
   std::vector<Evidence> evidence;

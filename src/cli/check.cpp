@@ -1,7 +1,11 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
 
 #include "base/text.hpp"
 #include "cli/running.hpp"
+#include "device/devices.hpp"
 #include "execute/footprint.hpp"
 #include "report/table.hpp"
 
@@ -14,14 +18,35 @@ Shape listed_shape(const Case& spec) {
   return std::ranges::find(spec.buffers, true, &Buffer::is_output)->shape;
 }
 
+// Names, once each, what the CPU would refuse to run.
+void require_interpretable(Plan& plan) {
+  const std::unique_ptr<Device> cpu = open_cpu();
+  std::map<std::string, std::string> first_cases;
+  plan.validate(plan.all_indices(), [&](std::size_t index, const Case& spec) {
+    try {
+      if (spec.program.user_kernel()) cpu->load(spec.program, spec.buffers);
+    } catch (const BadInput& obstacle) {
+      first_cases.emplace(obstacle.what(), plan.id(index));
+    } catch (const CaseFailure&) {
+      return;  // code that does not compile is reported with nvcc's own words
+    }
+  });
+  std::vector<std::string> lines;
+  lines.reserve(first_cases.size());
+  for (const auto& [obstacle, id] : first_cases)
+    lines.push_back(fmt::format("{}: {}", id, obstacle));
+  if (!lines.empty()) throw BadInput(fmt::to_string(fmt::join(lines, "\n")));
+}
+
 int check_job_file(const Invocation& invocation) {
   Plan plan = plan_from(invocation);
+  const DeviceChoice device = manifest_from(invocation, plan.file().device).device;
   Table table({"case", "op", "dtype", "output", ">device memory", ">host memory", ">disk"});
   // Text, not a tree of a million objects.
   std::string json_cases;
   Footprint most;
   const Preflight preflight =
-      preflight_with_notes(plan, plan.file().device, [&](std::size_t index, const Case& spec) {
+      preflight_with_notes(plan, device, [&](std::size_t index, const Case& spec) {
         const Footprint needs = footprint_of(spec);
         most = {std::max(most.device_bytes, needs.device_bytes),
                 std::max(most.host_bytes, needs.host_bytes)};
@@ -40,6 +65,7 @@ int check_job_file(const Invocation& invocation) {
             to_text(spec.program.name), dtype, format_shape(listed_shape(spec)), needs.device_bytes,
             needs.host_bytes, needs.disk_bytes);
       });
+  if (device.kind == DeviceChoice::Kind::cpu) require_interpretable(plan);
   require_compiled(preflight);
 
   if (invocation.wants_json()) {
@@ -66,7 +92,7 @@ Subcommand check_command() {
   return {"check",
           "FILE",
           "validate a job file without a GPU, and list its cases",
-          {set_option, only_option},
+          {device_option, set_option, only_option},
           check_job_file};
 }
 

@@ -125,7 +125,7 @@ FinishedRun start_run(const Invocation& invocation, Plan chosen, const Manifest&
   AttemptOptions options{.command = invocation.command_line,
                          .preflight_done = true,
                          .first_worker = std::make_unique<WorkerProcess>(manifest.device)};
-  const Preflight preflight = preflight_with_notes(plan, manifest.device);
+  const Preflight preflight = preflight_with_notes(plan, likely_device(manifest.device));
   if (manifest.sanitize) sanitizer_path();
   require_disk_space(out.value_or("runs"), preflight.disk_bytes);
   options.nvcc = preflight.nvcc;

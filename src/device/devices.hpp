@@ -16,6 +16,8 @@ std::unique_ptr<Device> open_device(const DeviceChoice& choice);
 bool chooses_gpu(const DeviceChoice& choice);
 
 std::unique_ptr<Device> open_cpu();
+// The build of a user's code that the CPU runs.
+KernelVariant built_for_cpu(KernelVariant variant);
 std::unique_ptr<Device> open_gpu(int index);
 
 // These throw MachineFailure, saying why there is no GPU to use.

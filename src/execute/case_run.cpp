@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "case/geometry.hpp"
 #include "execute/array_sink.hpp"
+#include "execute/emulation.hpp"
 #include "execute/footprint.hpp"
 #include "execute/launch_check.hpp"
 #include "execute/process_case.hpp"
@@ -54,9 +55,10 @@ class CaseRun {
       result_.why_not_run = problem.what();
     }
     if (loaded_) {
-      result_.findings = loaded_->findings;
+      add_findings(spec_, loaded_->findings, result_.findings);
       if (verify_.mode != VerifyMode::off) verify_.launches = loaded_->launches_compared;
     }
+    std::ranges::copy(warnings_from(result_.findings), std::back_inserter(result_.warnings));
     result_.verify = verify_;
     result_.measured.stage_ms = stage_times(clock_, elapsed.seconds());
   }
@@ -120,14 +122,34 @@ class CaseRun {
     program_ =
         clock_.during(Stage::compile, [&] { return device_.load(spec_.program, spec_.buffers); });
     result_.measured.resources = program_->resources();
+    result_.emulated = program_->is_emulated();
     log_stage(Stage::compile);
+  }
+
+  ReferenceServices services() {
+    const auto warn = [this](std::string text) {
+      if (std::ranges::count(result_.warnings, text) == 0)
+        result_.warnings.push_back(std::move(text));
+    };
+    return {device_, context_.worker, std::bind_front(&CaseRun::run_on_cpu, this), warn};
+  }
+
+  // An error ends the case here, since the same code may well hang a GPU.
+  RunReport run_on_cpu(const Program& program, const BufferPointers& pointers) {
+    const std::unique_ptr<Device> cpu = context_.open_cpu();
+    const std::unique_ptr<LoadedProgram> code = cpu->load(program, spec_.buffers);
+    code->prepare(pointers);
+    RunReport report = run_emulated(spec_, *code, pointers, context_.worker, result_.findings);
+    if (const std::optional<Failure> failure = failure_from(result_.findings)) {
+      throw CaseFailure(failure->reason, failure->message);
+    }
+    return report;
   }
 
   TestData prepare(std::span<const OutputCheck> checks, std::span<const SharedSource> sources) {
     TestData data{make_inputs(spec_, sources, clock_)};
     data.criteria = clock_.during(Stage::verify, [&] {
-      return make_criteria(spec_, checks, data.inputs, mode_on(device_, spec_), device_,
-                           context_.worker);
+      return make_criteria(spec_, checks, data.inputs, mode_on(device_, spec_), services());
     });
     return data;
   }
@@ -241,8 +263,8 @@ class CaseRun {
   const TestData& whole_of(const TestData& data) {
     if (verify_.mode != VerifyMode::sample || spec_.options.rules < 2) return data;
     if (!whole_data_) {
-      whole_data_ = {data.inputs, make_criteria(spec_, spec_.checks, data.inputs, VerifyMode::full,
-                                                device_, context_.worker)};
+      whole_data_ = {data.inputs,
+                     make_criteria(spec_, spec_.checks, data.inputs, VerifyMode::full, services())};
     }
     return *whole_data_;
   }

@@ -11,7 +11,8 @@ struct CaseContext {
   Device& device;
   WorkerState& worker;
   Path run_folder;
-  Path case_folder;  // below run_folder
+  Path case_folder;                                   // below run_folder
+  std::function<std::unique_ptr<Device>()> open_cpu;  // for a reference that runs there
 };
 
 // Fills in `result`, whose name and place the caller gives. Throws MachineFailure.

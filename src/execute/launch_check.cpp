@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "execute/causes.hpp"
+#include "execute/emulation.hpp"
 #include "verify/diagnosis.hpp"
 
 namespace gridrun {
@@ -32,20 +33,6 @@ std::optional<Failure> failure_in_any(std::size_t count, Reason reason, const Ex
     }
   }
   return message.empty() ? std::nullopt : std::optional(Failure{reason, message});
-}
-
-// A device lists its weightiest finding first.
-std::optional<Failure> check_findings(std::span<const Finding> findings) {
-  std::optional<Failure> failure;
-  for (const Finding& finding : findings) {
-    if (!finding.reason) continue;
-    if (failure) {
-      failure->message += "\n" + finding.message;
-    } else {
-      failure = {*finding.reason, finding.message};
-    }
-  }
-  return failure;
 }
 
 std::optional<Failure> check_inputs(const LoadedCase& loaded, const Readback& seen) {
@@ -152,7 +139,7 @@ LaunchCheck check_launch(LoadedCase& loaded, const TestData& data, Keep keep, co
     check.mismatches +=
         std::max(found.wrong, found.unchanged.is_unwritten() ? found.unchanged.left : 0);
   }
-  check.failure = check_findings(loaded.findings);
+  check.failure = failure_from(loaded.findings);
   if (!check.failure) check.failure = check_guards(loaded, seen.strays);
   if (!check.failure) check.failure = check_inputs(loaded, seen);
   if (!check.failure) check.failure = check_unchanged(loaded, data, seen);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "execute/emulation.hpp"
 
 namespace gridrun {
 
@@ -12,6 +13,14 @@ namespace {
 
 std::optional<double> launch_once(LoadedCase& loaded, std::optional<Poison> poison,
                                   const RunOptions& options) {
+  if (loaded.program.is_emulated()) {
+    loaded.buffers.reset_outputs(poison, loaded.stream());
+    const auto run = [&] {
+      return run_emulated(loaded.spec, loaded.program, loaded.buffers.pointers(), loaded.worker,
+                          loaded.findings);
+    };
+    return loaded.clock.during(Stage::kernel, run).milliseconds;
+  }
   // The supervisor's clock also counts what is queued before the kernel, so it is given longer.
   constexpr double grace_seconds = 0.5;
   constexpr double slowest_fill_bytes_per_second = 2e10;
@@ -23,14 +32,8 @@ std::optional<double> launch_once(LoadedCase& loaded, std::optional<Poison> pois
   const ScopedDeadline deadline(loaded.worker, Activity::kernel,
                                 loaded.spec.options.timeout_seconds,
                                 grace_seconds + (bytes / slowest_fill_bytes_per_second));
-  RunReport report = loaded.clock.during(
-      Stage::kernel, [&] { return loaded.program.run(loaded.buffers.pointers(), options); });
-  for (Finding& finding : report.findings) {
-    if (std::ranges::count(loaded.findings, finding) == 0) {
-      loaded.findings.push_back(std::move(finding));
-    }
-  }
-  return report.milliseconds;
+  const auto run = [&] { return loaded.program.run(loaded.buffers.pointers(), options); };
+  return loaded.clock.during(Stage::kernel, run).milliseconds;
 }
 
 }  // namespace

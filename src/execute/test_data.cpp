@@ -36,20 +36,22 @@ Inputs make_inputs(const Case& spec, std::span<const SharedSource> replacements,
 }
 
 std::vector<Criterion> make_criteria(const Case& spec, std::span<const OutputCheck> checks,
-                                     const Inputs& inputs, VerifyMode mode, Device& device,
-                                     WorkerState& worker) {
+                                     const Inputs& inputs, VerifyMode mode,
+                                     const ReferenceServices& services) {
   const Coverage coverage = spec.coverage(mode);
   const auto compute = [&](const SharedReference& reference) {
     // A user's host function may hang, but it is far slower than the kernel that a timeout is for.
     std::optional<ScopedDeadline> deadline;
     if (reference->needs(inputs.buffers, coverage).function) {
-      deadline.emplace(worker, Activity::reference, std::max(spec.options.timeout_seconds, 600.0));
+      deadline.emplace(services.worker, Activity::reference,
+                       std::max(spec.options.timeout_seconds, 600.0));
     }
     const bool has_tolerance = std::ranges::all_of(checks, [&](const OutputCheck& check) {
       return check.reference != reference || check.tolerance;
     });
-    return reference->compute(
-        {inputs, coverage, has_tolerance, std::bind_front(&Device::info, &device)});
+    return reference->compute({inputs, coverage, has_tolerance,
+                               std::bind_front(&Device::info, &services.device),
+                               services.run_on_cpu, services.warn});
   };
   std::map<SharedReference, std::vector<Expected>> answers;
   std::vector<Criterion> criteria(inputs.buffers.size());
@@ -57,6 +59,7 @@ std::vector<Criterion> make_criteria(const Case& spec, std::span<const OutputChe
     criteria[check.buffer].pinned_digest = check.pinned_digest;
     if (!check.reference || mode == VerifyMode::off) continue;
     if (!answers.contains(check.reference)) answers[check.reference] = compute(check.reference);
+    if (!answers[check.reference].at(check.buffer).fill) continue;
     criteria[check.buffer] = make_criterion(check, answers[check.reference].at(check.buffer),
                                             inputs, coverage, spec.options.rules);
   }

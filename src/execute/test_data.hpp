@@ -18,10 +18,18 @@ struct TestData {
 // `replacements` stand in for the sources of the first buffers.
 Inputs make_inputs(const Case& spec, std::span<const SharedSource> replacements, StageClock& clock);
 
+// What a case lends to its references; see ReferenceRequest.
+struct ReferenceServices {
+  Device& device;
+  WorkerState& worker;
+  decltype(ReferenceRequest::run_on_cpu) run_on_cpu;
+  decltype(ReferenceRequest::warn) warn;
+};
+
 // Runs the references of `checks`, unless the mode is `off`.
 std::vector<Criterion> make_criteria(const Case& spec, std::span<const OutputCheck> checks,
-                                     const Inputs& inputs, VerifyMode mode, Device& device,
-                                     WorkerState& worker);
+                                     const Inputs& inputs, VerifyMode mode,
+                                     const ReferenceServices& services);
 
 // Whether the case's buffers are each a single chunk, yet large enough to be worth a thread each.
 bool spreads_over_buffers(const Case& spec);

@@ -20,6 +20,7 @@ struct WorkerState {
   std::atomic<std::uint64_t> activity_number = 0;  // grows whenever the activity changes
   std::atomic<double> allowed_seconds = 0;
   std::atomic<double> grace_seconds = 0;
+  std::atomic<double> share_done = 0;  // of an emulated launch
 };
 
 // While it lasts, the supervisor kills the worker once `seconds` and the grace have passed.

@@ -45,6 +45,20 @@ Timing read_timing(CaseReader& reader, const Node& node) {
   return timing;
 }
 
+std::string read_allowed(const Node& node) {
+  static constexpr auto kinds = words("race", "uninitialized", "out_of_bounds");
+  const std::string& text = as_text(node, "an entry of allow");
+  const std::size_t colon = text.find_last_not_of("0123456789");
+  const bool is_line =
+      colon != std::string::npos && colon > 0 && text[colon] == ':' && colon + 1 < text.size();
+  if (!is_line && std::ranges::count(kinds, text) == 0) {
+    throw JobError(
+        node, fmt::format("allow takes a line, as in \"file.cu:12\", or a kind, not '{}'{}", text,
+                          spelling_hint(text, kinds)));
+  }
+  return text;
+}
+
 void read_options(CaseReader& reader) {
   Case& spec = reader.spec;
   Params& params = reader.params;
@@ -67,6 +81,10 @@ void read_options(CaseReader& reader) {
                   [&](const Node& node) { spec.options.timing = read_timing(reader, node); });
   reader.with_key("soak", [&](const Node& node) {
     if (!is_word(node, "0")) spec.options.soak_seconds = params.duration(node, "soak");
+  });
+  reader.with_key("allow", [&](const Node& node) {
+    for (const Node* const item : as_items(node, "allow"))
+      spec.options.allow.push_back(read_allowed(*item));
   });
   reader.with_key("timeout", [&](const Node& node) {
     spec.options.timeout_seconds = params.duration(node, "timeout");

@@ -10,6 +10,7 @@
 #include "reference/borrowed.hpp"
 #include "reference/given.hpp"
 #include "reference/host_function.hpp"
+#include "reference/same_code.hpp"
 
 namespace gridrun {
 namespace {
@@ -31,8 +32,11 @@ class KernelCaseReader {
       check_keys(*reference, "reference", keys_of(Section::reference), diagnostics);
     }
     const Node* const op = reference ? reference->find("op") : nullptr;
-    if (reference && (op ? reference->entries.size() > 1 : !reference->find("function"))) {
-      throw JobError(*reference, "reference is either {op} or {function, file, args}");
+    const Node* const device = reference ? reference->find("device") : nullptr;
+    if (reference &&
+        (op || device ? reference->entries.size() > 1 : !reference->find("function"))) {
+      throw JobError(*reference,
+                     "reference is either {op}, {device: cpu} or {function, file, args}");
     }
     const bool has_buffers = diagnostics.attempt(
         [&] { declared_ = read_kernel_buffers(reader_, op ? &read_op(*op) : nullptr); });
@@ -54,7 +58,10 @@ class KernelCaseReader {
       own_.arguments = read_arguments(*arguments);
     });
     const bool in_python = reference != nullptr && is_python_entry(*reference);
-    if (reference && !in_python) {
+    if (device) {
+      diagnostics.attempt([&] { as_choice(*device, "a reference's device", words("cpu")); });
+      for (const std::size_t output : declared_.outputs) checked_[output] = true;
+    } else if (reference && !in_python) {
       diagnostics.attempt([&] { op ? read_op_reference(*op) : read_function(*reference); });
     }
     reader_.with_key("expect", [&](const Node& node) { read_expectations(node); });
@@ -70,9 +77,23 @@ class KernelCaseReader {
       return !check.tolerance && is_integer(buffers_[check.buffer].dtype);
     });
     program.code = std::move(own_);
+    if (device) use_same_code_as_reference();
   }
 
  private:
+  // For the outputs that `expect` has left without one.
+  void use_same_code_as_reference() {
+    Program& program = reader_.spec.program;
+    const bool built_alike = !reader_.spec.options.timing && !kernel_.find("options");
+    const SharedReference wanted = same_code_reference(program, built_alike);
+    for (OutputCheck& check : checks_) {
+      if (!check.reference) check.reference = wanted;
+    }
+    // Or ptxas would fuse products and sums that the PTX keeps apart.
+    if (built_alike)
+      std::get<UserKernel>(program.code).variant.options.emplace_back("-Xptxas=--fmad=false");
+  }
+
   [[nodiscard]] std::optional<std::size_t> buffer_named(std::string_view name) const {
     const auto found = std::ranges::find(buffers_, name, &Buffer::name);
     return found == buffers_.end() ? std::nullopt

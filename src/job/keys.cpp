@@ -63,6 +63,7 @@ constexpr auto key_table = [] {
     {job, "soak", "number", "relaunch and compare for this long: seconds, or `90s`, `10m`, `2h`"},
     {job, "timeout", "number", "for one launch or command: seconds, or `500ms`, `90s`, `10m`, `2h`", "`10m`"},
     {job, "args", "arguments|words", "buffer names, expressions, `true`, `false` and `null`, in the kernel's order", "", own_kernel},
+    {job, "allow", "texts", "[findings](cpu-device.md#what-is-checked) that are only warnings: a kind, or `file.cu:12`", "", own_kernel},
     {job, "reference", "reference", "what computes the wanted outputs", "", own_kernel},
 
     {sizes, "m", "number", "rows of `a` and `c`"},
@@ -137,6 +138,7 @@ constexpr auto key_table = [] {
     {kernel, "symbols", "{text}", "`{filter: INPUT}` copies an input into a `__constant__` or `__device__` variable before each launch, and zeroes the rest of it"},
 
     {reference, "op", "op", "a built-in, bound to the buffers in the order written"},
+    {reference, "device", "'cpu'", "[the same code](cpu-device.md#the-cpu-as-a-gpus-reference), run on the CPU"},
     {reference, "function", "text", "a host function, or one in [Python](python.md)"},
     {reference, "file", "text", "its source: C++, or a `.py`", "the kernel's"},
     {reference, "args", "arguments", "its arguments", "the kernel's; for Python, by the names of its parameters"},

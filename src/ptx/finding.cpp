@@ -1,7 +1,6 @@
 #include "ptx/finding.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace gridrun::ptx {
 namespace {
@@ -19,17 +18,11 @@ bool same_finding(const Finding& a, const Finding& b) {
 
 }  // namespace
 
-std::string_view name_of(FindingKind kind) {
-  static constexpr std::array<std::string_view, 12> names{
-      "out_of_bounds", "fault",           "deadlock",           "race",
-      "uninitialized", "same_value",      "same_store",         "unused_read",
-      "volatile_race", "missing_acquire", "barrier_after_exit", "leak"};
-  return names.at(static_cast<std::size_t>(kind));
-}
-
 void add_once(std::vector<Finding>& findings, Finding finding) {
   const auto same = [&](const Finding& known) { return same_finding(known, finding); };
-  if (std::ranges::none_of(findings, same)) findings.push_back(std::move(finding));
+  if (std::ranges::any_of(findings, same)) return;
+  const auto place = std::ranges::upper_bound(findings, finding.kind, {}, &Finding::kind);
+  findings.insert(place, std::move(finding));
 }
 
 }  // namespace gridrun::ptx

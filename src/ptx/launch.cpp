@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "base/parallel.hpp"
@@ -48,6 +49,18 @@ LaunchResult run_in_one_order(const Kernel& kernel, const Launch& launch, Memory
   }
   if (!keep_effects) grid->undo();
   return result;
+}
+
+// At the lines of a race, milder findings add nothing.
+void drop_warnings_beside_races(std::vector<Finding>& findings) {
+  std::set<std::pair<std::string, int>> lines;
+  for (const Finding& finding : findings) {
+    if (finding.kind != FindingKind::race || !finding.other) continue;
+    lines.insert({{finding.at.file, finding.at.line}, {finding.other->file, finding.other->line}});
+  }
+  std::erase_if(findings, [&](const Finding& finding) {
+    return !is_error(finding.kind) && lines.contains({finding.at.file, finding.at.line});
+  });
 }
 
 }  // namespace
@@ -108,7 +121,7 @@ LaunchResult run(const Kernel& kernel, const Launch& launch, Memory& memory) {
   }
   LaunchResult result = run_in_one_order(kernel, launch, memory, plan, true);
   for (Finding& finding : in_reverse) add_once(result.findings, std::move(finding));
-  std::ranges::stable_sort(result.findings, {}, &Finding::kind);
+  drop_warnings_beside_races(result.findings);
   return result;
 }
 

@@ -34,13 +34,21 @@ struct Progress {
   bool waiting = false;  // every thread is only polling
 };
 
+// Either may be empty. One thread at a time calls them.
+struct Watcher {
+  // Called every few milliseconds. Returning false cancels the launch.
+  std::function<bool(const Progress&)> carry_on;
+  // Whether to go on after an access here overruns its array: it then reads zeros, or writes
+  // nothing.
+  std::function<bool(const Party&)> allows_stray_access;
+};
+
 struct Launch {
   LaunchShape shape;
   std::vector<std::byte> parameters;  // laid out as Kernel::parameters says
   bool cooperative = false;
   std::uint64_t heap_bytes = 8 << 20;
-  // Called every few milliseconds, by one thread at a time. Returning false cancels the launch.
-  std::function<bool(const Progress&)> carry_on;
+  Watcher watcher;
 };
 
 enum class Ending : std::uint8_t {

@@ -201,6 +201,7 @@ ResultLine encode_result(const CaseResult& result) {
     json["dtype"] = result.summary->dtype;
     json["seed"] = result.summary->seed;
   }
+  if (result.emulated) json["emulated"] = true;
   if (!result.findings.empty()) json["findings"] = findings_json(result.findings);
   if (result.process) json["process"] = process_json(*result.process);
   write_measurements(result.measured, json);
@@ -215,6 +216,7 @@ CaseResult ResultLine::decode() const {
   read_field(json, "host", result.host);
   read_field(json, "node", result.node);
   read_field(json, "warnings", result.warnings);
+  read_field(json, "emulated", result.emulated);
   read_field(json, "launch", result.launch);
   if (json.contains("op")) {
     result.summary = {json["op"], json.at("dtype"), json.at("seed"), json.at("exact")};

@@ -32,7 +32,9 @@ class HostFunctionReference : public Reference {
   [[nodiscard]] std::vector<Expected> compute(const ReferenceRequest& request) const override {
     const auto& [buffers, held] = request.inputs;
     // One build serves a kernel and a function in the same file.
-    const UserLibrary library(function_.variant, request.device().architecture);
+    KernelVariant variant = function_.variant;
+    variant.runtime_folder = request.device().runtime_folder;
+    const UserLibrary library(variant, request.device().architecture);
     check_call(function_, library.compiled(), buffers);
     std::vector<HostMemory> copies;
     std::vector<std::byte*> starts;

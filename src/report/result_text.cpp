@@ -62,6 +62,11 @@ std::string format_failure(const RunFolder& run, const CaseResult& result) {
   }
   if (result.process) body += "\noutput: " + (run.path / result.process->output_file).native();
   body += "\nagain: " + printable(repeat_command(run.path, result.name.id, result.key.slot));
+  // Only a user's kernel on a GPU has resources.
+  if (result.measured.resources && (result.reason() == "unstable" || result.reason() == "fault")) {
+    body += fmt::format("\nto find its line: {} --device cpu",
+                        printable(repeat_command(run.path, result.name.id, 0)));
+  }
   return fmt::format("FAILED {}\n", fmt::join(split(printable_lines(body), '\n'), "\n       "));
 }
 

@@ -79,10 +79,10 @@ class Warnings {
   [[nodiscard]] std::string text() const {
     std::string lines;
     for (const Group& group : std::span(groups_).first(std::min(groups_.size(), most_failures))) {
-      lines += printable(fmt::format(
-                   "warning: {}{}: {}", group.first_case,
-                   group.others > 0 ? fmt::format(" and {} more", group.others) : "", group.text)) +
-               "\n";
+      const std::string text = printable_lines(group.text);
+      lines += fmt::format("warning: {}{}: {}\n", printable(group.first_case),
+                           group.others > 0 ? fmt::format(" and {} more", group.others) : "",
+                           fmt::join(split(text, '\n'), "\n         "));
     }
     if (groups_.size() > most_failures || !has_room()) lines += "... and more, in results.jsonl\n";
     return lines.empty() ? "" : "\n" + lines;

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "compile/nvcc.hpp"
 #include "compile/user_library.hpp"
+#include "device/devices.hpp"
 #include "execute/footprint.hpp"
 
 namespace gridrun {
@@ -16,12 +17,15 @@ namespace {
 
 constexpr std::size_t most_file_notes = 20;
 
+bool has_gpu_node() {
+  std::error_code ignored;
+  return std::filesystem::exists("/dev/nvidiactl", ignored);
+}
+
 // Asks another process, since this one must not touch CUDA. A worker whose GPU differs compiles
 // for itself.
 int likely_architecture(const DeviceChoice& device) {
-  std::error_code ignored;
-  if (device.kind == DeviceChoice::Kind::cpu ||
-      !std::filesystem::exists("/dev/nvidiactl", ignored)) {
+  if (device.kind == DeviceChoice::Kind::cpu || !has_gpu_node()) {
     return default_architecture;
   }
   Json listing;
@@ -64,12 +68,15 @@ void add_file_notes(const Case& spec, std::vector<std::string>& notes) {
 Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
                         const DeviceChoice& device, const Plan::Visitor& visit) {
   Preflight preflight;
+  const auto build_of = [&](const auto& call) {
+    return device.kind == DeviceChoice::Kind::cpu ? built_for_cpu(call.variant) : call.variant;
+  };
   std::set<KernelVariant> variants;
   std::vector<std::size_t> own_kernel_cases;
   plan.validate(indices, [&](std::size_t index, const Case& spec) {
     preflight.disk_bytes = saturating_add(preflight.disk_bytes, footprint_of(spec).disk_bytes);
     const std::size_t calls =
-        for_each_user_call(spec, [&](const auto& call) { variants.insert(call.variant); });
+        for_each_user_call(spec, [&](const auto& call) { variants.insert(build_of(call)); });
     if (calls > 0) own_kernel_cases.push_back(index);
     add_file_notes(spec, preflight.file_notes);
     if (visit) visit(index, spec);
@@ -93,10 +100,15 @@ Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
   }
   plan.validate(own_kernel_cases, [&](std::size_t, const Case& spec) {
     for_each_user_call(spec, [&](const auto& call) {
-      check_call(call, *compile_kernel(call.variant, architecture), spec.buffers);
+      check_call(call, *compile_kernel(build_of(call), architecture), spec.buffers);
     });
   });
   return preflight;
+}
+
+DeviceChoice likely_device(const DeviceChoice& choice) {
+  const bool falls_to_cpu = choice.kind == DeviceChoice::Kind::automatic && !has_gpu_node();
+  return falls_to_cpu ? DeviceChoice{DeviceChoice::Kind::cpu} : choice;
 }
 
 void require_disk_space(const Path& folder, std::uint64_t bytes) {

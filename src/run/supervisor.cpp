@@ -65,8 +65,8 @@ class Supervisor {
     }
     if (run_.manifest.sanitize) sanitizer_path();
     plan_.inputs().check_pins();
-    const Preflight preflight =
-        run_preflight(plan_, std::vector(indices.begin(), indices.end()), run_.manifest.device);
+    const Preflight preflight = run_preflight(plan_, std::vector(indices.begin(), indices.end()),
+                                              likely_device(run_.manifest.device));
     require_disk_space(run_.path, preflight.disk_bytes);
     options_.nvcc = preflight.nvcc;
     options_.file_notes = preflight.file_notes;
@@ -194,7 +194,8 @@ class Supervisor {
     Progress now{outcome_.cases_ended, outcome_.cases_ended, failed_};
     for (const WorkerQueue& queue : queues_) {
       now.total += queue.cases_left();
-      if (const auto index = queue.current_case()) now.current = plan_.id(*index);
+      if (const auto index = queue.current_case())
+        now.current = plan_.id(*index) + queue.launch_progress();
     }
     return now;
   }

@@ -90,7 +90,7 @@ void redirect_output(const WorkerSetup& setup, const DeviceChoice& choice) {
     std::istringstream(next_order(orders)) >> key.index >> round;
     state.case_index = static_cast<std::int64_t>(key.index);
     CaseResult result = blank_result(run, *plan, key, round);
-    const CaseContext context{device, state, run.path, case_folder(run, *plan, key)};
+    const CaseContext context{device, state, run.path, case_folder(run, *plan, key), open_cpu};
     Case spec;
     try {
       spec = plan->resolve(key.index);

@@ -55,6 +55,13 @@ std::optional<std::size_t> WorkerQueue::current_case() const {
              : std::nullopt;
 }
 
+std::string WorkerQueue::launch_progress() const {
+  const double share = worker_ && worker_->state().activity == Activity::kernel
+                           ? worker_->state().share_done.load()
+                           : 0;
+  return share > 0 ? fmt::format(", {:.0f}% of its blocks", 100 * share) : "";
+}
+
 void WorkerQueue::kill_worker() {
   if (worker_) worker_->process().kill();
 }

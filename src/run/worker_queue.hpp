@@ -46,6 +46,8 @@ class WorkerQueue {
   [[nodiscard]] const std::string& error() const { return error_; }
   [[nodiscard]] std::size_t cases_left() const { return tasks_.size(); }
   [[nodiscard]] std::optional<std::size_t> current_case() const;
+  // ", 40% of its blocks" during an emulated launch, or else nothing.
+  [[nodiscard]] std::string launch_progress() const;
   // Lets the worker end while other things are done; the destructor waits for it.
   void kill_worker();
 

@@ -112,7 +112,8 @@ def test_the_cache_follows_headers_and_survives_concurrent_runs(gridrun, write_j
 
     built = builds()
     assert built
-    gridrun("run", path, "--device", "cpu", "--out", "frozen", code=3)
+    gridrun("run", path, "--device", "cpu", "--out", "frozen")
+    built = builds()
     gridrun("check", "frozen/jobs.yaml")
     assert builds() == built
 
@@ -125,11 +126,10 @@ def test_the_cache_follows_headers_and_survives_concurrent_runs(gridrun, write_j
     assert "nearer" in gridrun("check", path, code=2).stderr
 
 
-def test_without_a_gpu_it_is_not_run_but_is_frozen(gridrun, write_jobs):
+def test_without_a_gpu_it_runs_on_the_cpu_and_is_frozen(gridrun, write_jobs):
     path = write_jobs(job(), "  - {op: add, shape: 3}\n")
-    results = gridrun.json("run", path, "--device", "cpu", "--out", "run", code=3)["results"]
-    assert [result["status"] for result in results] == ["not_run", "passed"]
-    assert "needs a GPU" in results[0]["message"]
+    results = gridrun.json("run", path, "--device", "cpu", "--out", "run")["results"]
+    assert [result["status"] for result in results] == ["passed", "passed"]
     frozen = {file.name for file in (gridrun.folder / "run/inputs").rglob("*") if file.is_file()}
     assert frozen == {"scale.cu", "factor.h"}
 

@@ -27,6 +27,16 @@ TEST(Bounds, AStrayAccessIsNamedAtAnyDistanceAndInAnySpace) {
   EXPECT_THAT(run_body("ld.global.u32 %r0, [%own+896];").found(), IsEmpty());
 }
 
+TEST(Bounds, AnAllowedStrayAccessReadsZerosAndWritesNothing) {
+  const Outcome outcome = run_body(
+      "st.global.u32 [%own+64], 9;\nld.global.u32 %r0, [%own+64]; add.u32 %r0, %r0, 1; bar.sync 0;"
+      "st.global.u32 [%own], %r0;",
+      {.words = 32, .watcher = {.allows_stray_access = [](const Party&) { return true; }}});
+  EXPECT_THAT(outcome.found(), ElementsAre("out_of_bounds 2", "out_of_bounds 3"));
+  EXPECT_EQ(outcome.words[15], 10);
+  EXPECT_EQ(outcome.words[16], 1);
+}
+
 TEST(Bounds, TheHostsMemoryIsOutOfReach) {
   const std::uint32_t on_host = 7;
   expect_stop(fmt::format("st.u32 [{}], 1;", static_cast<const void*>(&on_host)),

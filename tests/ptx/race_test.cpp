@@ -103,6 +103,18 @@ TEST(Races, AFlagNeedsFencesOfEnoughScope) {
   EXPECT_THAT(pass_message("membar.cta;", "membar.gl;").found(), ElementsAre("race 5 3"));
 }
 
+TEST(Races, TheLastBlockMayResetTheCounterThatToldItSo) {
+  const auto reset_by = [](int ticket) {
+    return run_body(
+        fmt::format("membar.gl; atom.add.u32 %r0, [%out], 1; setp.eq.u32 %p0, %r0, {};\n"
+                    "@%p0 st.global.u32 [%out], 0;",
+                    ticket),
+        {.blocks = 4, .threads = 1});
+  };
+  EXPECT_THAT(reset_by(3).found(), IsEmpty());
+  EXPECT_THAT(reset_by(2).found(), ElementsAre("race 2 3"));
+}
+
 TEST(Races, ALockOrdersEveryThreadThatTakesIt) {
   const Outcome outcome = run_body(
       "LOCK: atom.acquire.gpu.cas.b32 %r0, [%out], 0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra LOCK;"
@@ -131,6 +143,27 @@ TEST(Races, CodeThatWorksAllTheSameGetsAWarning) {
       ElementsAre("volatile_race 3 2"));
   EXPECT_THAT(run_body("setp.gt.u32 %p0, %t, 9; @%p0 ret;\nbar.sync 0;").found(),
               ElementsAre("barrier_after_exit 3"));
+}
+
+TEST(Races, AWriteThatHappensToChangeNothingStillRacesWithARead) {
+  EXPECT_THAT(
+      run_body(
+          "st.global.u32 [%own], 0;\nld.global.u32 %r0, [%out]; st.global.u32 [%own+128], %r0;")
+          .found(),
+      ElementsAre("race 3 2"));
+  EXPECT_THAT(
+      run_body(
+          "st.global.u32 [%out], 7;\nld.global.u32 %r0, [%out]; st.global.u32 [%own+128], %r0;")
+          .found(),
+      ElementsAre("same_value 2 2", "same_value 3 2"));
+}
+
+TEST(Races, ALoopAroundCompareAndSwapMayStartFromAPlainRead) {
+  const Outcome outcome = run_body(
+      "ld.global.u32 %r0, [%out];\nAGAIN: mov.u32 %r1, %r0; add.u32 %r2, %r0, 1;"
+      "atom.cas.b32 %r0, [%out], %r1, %r2; setp.ne.u32 %p0, %r0, %r1; @%p0 bra AGAIN;");
+  EXPECT_THAT(outcome.found(), ElementsAre("read_before_cas 2 3"));
+  EXPECT_EQ(outcome.words[0], 32);
 }
 
 TEST(Races, ARacyReadIsAnErrorOnlyIfItsValueIsUsed) {

@@ -94,11 +94,12 @@ TEST(Deadlocks, PollingThatGivesUpIsNotOne) {
 
 TEST(Scheduling, AnEndlessKernelCanBeCancelled) {
   int calls = 0;
-  const Outcome outcome = run_body("AGAIN: add.u32 %r0, %r0, 1; bra AGAIN;",
-                                   {.blocks = 3, .carry_on = [&](const Progress& progress) {
-                                      EXPECT_EQ(progress.blocks, 3);
-                                      return ++calls < 2;
-                                    }});
+  const auto twice = [&](const Progress& progress) {
+    EXPECT_EQ(progress.blocks, 3);
+    return ++calls < 2;
+  };
+  const Outcome outcome =
+      run_body("AGAIN: add.u32 %r0, %r0, 1; bra AGAIN;", {.blocks = 3, .watcher = {twice}});
   EXPECT_EQ(outcome.ending, Ending::cancelled);
 }
 

@@ -45,7 +45,7 @@ struct TestLaunch {
   std::size_t words = 256;
   bool starts_unset = false;
   std::string functions;
-  std::function<bool(const Progress&)> carry_on;
+  Watcher watcher;
 };
 
 inline Outcome run_body(std::string_view body, const TestLaunch& options = {}) {
@@ -57,7 +57,7 @@ inline Outcome run_body(std::string_view body, const TestLaunch& options = {}) {
   if (options.starts_unset) buffer.mark_never_written();
   Launch launch{.shape = {{options.blocks}, {options.threads}},
                 .parameters = std::vector<std::byte>(8),
-                .carry_on = options.carry_on};
+                .watcher = options.watcher};
   std::memcpy(launch.parameters.data(), &buffer.address, 8);
   static_cast<LaunchResult&>(outcome) = run(*module.find_kernel("test"), launch, memory);
   for (Finding& finding : memory.unset_values_in(buffer, 0, buffer.size)) {

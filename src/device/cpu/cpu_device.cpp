@@ -1,6 +1,8 @@
 #include "base/host.hpp"
 #include "base/stopwatch.hpp"
 #include "device/cpu/cpu_memory.hpp"
+#include "device/cpu/interpreted_kernel.hpp"
+#include "device/cpu/interpreter_library.hpp"
 #include "device/devices.hpp"
 #include "device/loaded_builtin.hpp"
 
@@ -17,8 +19,7 @@ double time_on_cpu(const CpuMemory& memory, const std::function<void(const Queue
 
 class CpuDevice : public Device {
  public:
-  [[nodiscard]] std::optional<std::string> cannot_run(const Program& program) const override {
-    if (program.user_kernel()) return "a job with its own kernel needs a GPU";
+  [[nodiscard]] std::optional<std::string> cannot_run(const Program&) const override {
     return std::nullopt;
   }
   [[nodiscard]] const KernelVersion& version_of(const BuiltinKernel& kernel) const override {
@@ -28,14 +29,16 @@ class CpuDevice : public Device {
 
   const DeviceInfo& info() override { return info_; }
   Memory& memory() override { return memory_; }
-  std::unique_ptr<LoadedProgram> load(const Program& program, std::span<const Buffer>) override {
+  std::unique_ptr<LoadedProgram> load(const Program& program,
+                                      std::span<const Buffer> buffers) override {
+    if (program.user_kernel()) return load_interpreted(program, buffers);
     return std::make_unique<LoadedBuiltin>(std::get<BuiltinKernel>(program.code).cpu,
                                            std::bind_front(time_on_cpu, std::cref(memory_)));
   }
   std::optional<Telemetry> telemetry() override { return std::nullopt; }
 
  private:
-  DeviceInfo info_{.identity = {"cpu", cpu_name()}};
+  DeviceInfo info_{.identity = {"cpu", cpu_name()}, .runtime_folder = runtime_folder()};
   CpuMemory memory_;
 };
 

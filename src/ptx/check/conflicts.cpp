@@ -12,7 +12,7 @@ namespace {
 struct Side {
   const Site& site;
   Event event;
-  bool changed_memory;
+  bool repeats;
 };
 
 struct Conflict {
@@ -36,10 +36,15 @@ struct Conflict {
     return &earlier.site == &own.site && in_warp() && other_lane < lane &&
            has_lane(span.lanes, other_lane) && span.offsets[other_lane] == span.offsets[lane];
   }
-  // Whether the outcome would be the same in either order.
-  [[nodiscard]] bool harmless() const {
-    return own.site.writes ? !own.changed_memory && (!earlier.site.reads || !earlier.changed_memory)
-                           : !earlier.changed_memory;
+  // Several threads store one value, and perhaps read it back.
+  [[nodiscard]] bool of_one_value() const {
+    const bool with_atomic = earlier.site.reads && earlier.site.writes;
+    return own.site.writes ? own.repeats && !with_atomic : earlier.repeats;
+  }
+  // A loop around atomicCAS starts from a plain read, and tries again if that was stale.
+  [[nodiscard]] bool seeds_swap() const {
+    return (own.site.compares && !earlier.site.writes) ||
+           (earlier.site.compares && !own.site.writes);
   }
 };
 
@@ -52,13 +57,24 @@ bool misuses_volatile(const Kernel& kernel, const Site& a, const Site& b) {
   return stores && !kernel.polls;
 }
 
+// A release carries what came before its fence, and so not the write of the flag itself. But who
+// has acquired through that flag may reset it, as the last block of a reduction does.
+bool is_observed_flag(const Warp& warp, const Conflict& conflict) {
+  const auto& [site, event, repeats] = conflict.earlier;
+  const Address address = conflict.span.region->address + conflict.span.offsets[conflict.lane];
+  return site.writes && site.scope != Scope::none && conflict.own.site.scope == Scope::none &&
+         (warp.grid.flags.contains(address) || warp.block.order.flags.contains(address)) &&
+         !conflict.in_warp() &&
+         warp.order.ordering({event.block, 0, event.thread}, conflict.lane) != Ordering::unordered;
+}
+
 std::optional<FindingKind> kind_of(const Warp& warp, const Conflict& conflict) {
   const bool atomic = conflict.both_strong() && conflict.scopes_suffice();
   if (atomic && !misuses_volatile(warp.grid.kernel, conflict.earlier.site, conflict.own.site)) {
     return std::nullopt;
   }
   const Ordering ordering = warp.order.ordering(conflict.earlier.event, conflict.lane);
-  if (ordering == Ordering::ordered) return std::nullopt;
+  if (ordering == Ordering::ordered || is_observed_flag(warp, conflict)) return std::nullopt;
   if (ordering == Ordering::lacks_acquire) {
     // The toolkit knows what its own GPUs need.
     if (conflict.own.site.position.from_toolkit) return std::nullopt;
@@ -66,7 +82,8 @@ std::optional<FindingKind> kind_of(const Warp& warp, const Conflict& conflict) {
   }
   if (atomic) return FindingKind::volatile_race;
   if (conflict.both_strong()) return FindingKind::race;
-  if (conflict.harmless()) return FindingKind::same_value;
+  if (conflict.of_one_value()) return FindingKind::same_value;
+  if (conflict.seeds_swap()) return FindingKind::read_before_cas;
   return conflict.within_one_store() ? FindingKind::same_store : FindingKind::race;
 }
 
@@ -92,7 +109,9 @@ Finding worded(FindingKind kind, const Grid& grid, const Conflict& conflict) {
   const std::string where = conflict.in_block() ? "in " + grid.block_name(conflict.own.event.block)
                                                 : std::string("from two blocks");
   std::string message = fmt::format("on {} {}, {}", element, where, cause_of(kind, conflict));
-  if (kind == FindingKind::same_value) message += "; the write does not change the value";
+  if (kind == FindingKind::same_value) message += "; the writes have the same value";
+  if (kind == FindingKind::unused_read) message += "; the value that is read is not used";
+  if (kind == FindingKind::read_before_cas) message += "; safe only if atomicCAS checks the value";
   if (kind == FindingKind::volatile_race) message += "; volatile does not order accesses";
   // The read leads, since that is where the wrong value appears.
   const bool own_leads = conflict.earlier.site.writes;
@@ -106,7 +125,7 @@ void judge_conflict(Warp& warp, const Span& span, unsigned lane, Stamp earlier, 
   Grid& grid = warp.grid;
   const auto side = [&](Stamp stamp) {
     return Side{*grid.sites[grid.stamps.site(stamp)], grid.stamps.event(stamp),
-                (stamp & (stamp_writes | stamp_changed_nothing)) == stamp_writes};
+                (stamp & stamp_repeats) != 0};
   };
   const Conflict conflict{span, lane, side(earlier), side(own)};
   const std::optional<FindingKind> kind = kind_of(warp, conflict);

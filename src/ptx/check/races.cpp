@@ -67,9 +67,8 @@ void for_each_cell(Shadow& shadow, const Lanes<Offset>& offsets, LaneMask lanes,
   }
 }
 
-Stamp stamp_of(const Viewpoint& view, unsigned lane, LaneMask unchanged) {
-  return view.first_lane + (Stamp{lane} << stamp_thread_shift) +
-         (has_lane(unchanged, lane) ? stamp_changed_nothing : 0);
+Stamp stamp_of(const Viewpoint& view, unsigned lane) {
+  return view.first_lane + (Stamp{lane} << stamp_thread_shift);
 }
 
 // Of many lanes that read one place, the outermost two stand for all.
@@ -88,8 +87,11 @@ void check_span(Warp& warp, Shadow& shadow, const Span& span, LaneMask unchanged
   if (!span.site->reads) {
     for_each_cell(shadow, span.offsets, span.lanes, span.size, locked, &Shadow::Page::writes,
                   [&](Stamp* write, const std::array<Stamp, 2>* reads, unsigned lane) {
-                    const Stamp own = stamp_of(view, lane, unchanged);
-                    check(*write, own, lane);
+                    Stamp own = stamp_of(view, lane);
+                    if (!view.plainly_before(*write, own)) [[unlikely]] {
+                      if (has_lane(unchanged, lane)) own |= stamp_repeats;
+                      judge_conflict(warp, span, lane, *write, own);
+                    }
                     *write = own;
                     if (!reads) return;
                     for (const Stamp read : *reads) check(read, own, lane);
@@ -99,7 +101,7 @@ void check_span(Warp& warp, Shadow& shadow, const Span& span, LaneMask unchanged
   // Atomics are kept with the reads, so that they do not hide the store that set the first value.
   for_each_cell(shadow, span.offsets, telling_lanes(span), span.size, locked, &Shadow::Page::reads,
                 [&](const Stamp* write, std::array<Stamp, 2>* reads, unsigned lane) {
-                  const Stamp own = stamp_of(view, lane, unchanged);
+                  const Stamp own = stamp_of(view, lane);
                   if (write) check(*write, own, lane);
                   for (const Stamp read : *reads) {
                     if (((read | own) & stamp_writes) != 0) check(read, own, lane);
@@ -125,7 +127,7 @@ void SharedAccesses::record_listed_reads() {
     const Viewpoint view = read.viewpoint;
     for_each_cell(shadow_, read.offsets, read.lanes, read.size, false, &Shadow::Page::reads,
                   [&](const Stamp*, std::array<Stamp, 2>* reads, unsigned lane) {
-                    remember(*reads, stamp_of(view, lane, 0), view);
+                    remember(*reads, stamp_of(view, lane), view);
                   });
   }
   listed_ = 0;

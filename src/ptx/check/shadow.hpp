@@ -16,7 +16,7 @@ namespace gridrun::ptx {
 // An access in 64 bits. From the top: block, time, site, thread, and two flags. 0 is no access.
 using Stamp = std::uint64_t;
 inline constexpr Stamp stamp_writes = 1;
-inline constexpr Stamp stamp_changed_nothing = 2;
+inline constexpr Stamp stamp_repeats = 2;  // a store of what a racing store has just put there
 inline constexpr unsigned stamp_thread_shift = 2;
 
 // Time gets the bits that this launch's blocks and sites leave.

@@ -19,6 +19,28 @@ bool same_layout(int a, int b) { return (a == 1) == (b == 1) && (a == 64) == (b 
       fmt::format("'{}' has {} bits, where {} are needed", operand.name, slot.bits, type.bits));
 }
 
+std::string_view why_bits_may_differ(const syntax::Statement& statement) {
+  // Parts of an instruction's name or of its last operand's. ptxas works out approximations of
+  // constants itself, and not as the hardware does.
+  static constexpr auto causes = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {" atom.", "atomics"},
+      {" red.", "atomics"},
+      {".approx", "approximate functions"},
+      {" div.full", "approximate functions"},
+      {" activemask", "__activemask"},
+      {" %clock", "a clock"},
+      {" %globaltimer", "a clock"},
+      {" %smid", "a multiprocessor's number"},
+      {" %warpid", "a warp's slot"},
+  });
+  const std::string text = fmt::format(
+      " {} {}", statement.name, statement.operands.empty() ? "" : statement.operands.back().name);
+  for (const auto& [part, cause] : causes) {
+    if (text.find(part) != std::string::npos) return cause;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> decode_kernel(Module& module, Address address) {
@@ -123,6 +145,8 @@ void Decoder::decode_instruction() {
     std::unique_ptr<Instruction> instruction = make_instruction(*this);
     modifiers_.require_none_left();
     if (peek()) throw PtxError(fmt::format("'{}' has too many operands", name()));
+    if (const auto why = why_bits_may_differ(*statement_); !why.empty())
+      kernel().may_differ_because = why;
     instruction->weight = 1;
     instruction->site = site_;
     add(std::move(instruction));

@@ -66,6 +66,7 @@ struct Site {
   bool writes = false;
   Scope scope = Scope::none;  // none for a plain access
   bool is_volatile = false;
+  bool compares = false;  // atom.cas
   unsigned element_size = 1;
 
   [[nodiscard]] std::string_view verb() const;
@@ -125,6 +126,8 @@ struct Kernel {
   // A launch stops only if it reaches one of these.
   std::vector<Unsupported> unsupported;
   bool blocks_interact = false;  // through global atomics, volatile accesses, fences or printing
+  // What it uses that can give other bits on a GPU, such as "atomics".
+  std::string_view may_differ_because;
   bool uses_heap = false;
   bool has_fence = false;
   bool polls = false;  // a loop that stores nothing reads a volatile or an atomic value

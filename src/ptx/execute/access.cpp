@@ -17,8 +17,22 @@ constexpr auto set_bytes = [] {
   return states;
 }();
 
-bool are_set(const ByteState* states, std::size_t count) {
-  return std::memcmp(states, set_bytes.data(), count) == 0;
+template <std::size_t count>
+bool same_bytes(const void* a, const void* b) {
+  if constexpr (count > 8) {
+    return std::memcmp(a, b, count) == 0;
+  } else {  // compilers do not always see that this needs no call
+    std::uint64_t left = 0;
+    std::uint64_t right = 0;
+    std::memcpy(&left, a, count);
+    std::memcpy(&right, b, count);
+    return left == right;
+  }
+}
+
+template <std::size_t count>
+bool are_set(const ByteState* states) {
+  return same_bytes<count>(states, set_bytes.data());
 }
 
 // Calls work.operator()<size>(), so that its copies compile to single moves.
@@ -59,12 +73,11 @@ template <std::size_t size>
 LaneMask unset_lanes_of(const Span& span) {
   const Region& region = *span.region;
   if (region.all_set.load(std::memory_order_acquire)) return 0;
-  if (span.pattern != Span::Pattern::scattered &&
-      are_set(region.states + span.offsets[0], span.offsets.back() - span.offsets[0] + size)) {
-    return 0;
-  }
+  const ByteState* first = region.states + span.offsets[0];
+  if (span.pattern == Span::Pattern::one_place && are_set<size>(first)) return 0;
+  if (span.pattern == Span::Pattern::consecutive && are_set<warp_size * size>(first)) return 0;
   return lanes_where(span.lanes, [&](unsigned lane) {
-    return !are_set(region.states + span.offsets[lane], size);
+    return !are_set<size>(region.states + span.offsets[lane]);
   });
 }
 
@@ -95,10 +108,10 @@ LaneMask scatter(const Span& span, const std::byte* bytes) {
   LaneMask unchanged = 0;
   for (const unsigned lane : EachLane(span.lanes)) {
     const std::uint64_t offset = span.offsets[lane];
-    bool same = std::memcmp(data + offset, bytes + (lane * size), size) == 0;
+    bool same = same_bytes<size>(data + offset, bytes + (lane * size));
     std::memcpy(data + offset, bytes + (lane * size), size);
     if (states) {
-      same &= are_set(states + offset, size);
+      same &= are_set<size>(states + offset);
       std::memset(states + offset, is_set, size);
     }
     unchanged |= LaneMask{same} << lane;

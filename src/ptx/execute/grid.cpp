@@ -210,7 +210,8 @@ void Grid::require_one_thread() {
 void Grid::check_in(std::uint64_t blocks_finished, bool waiting) {
   const std::scoped_lock lock(mutex_);
   blocks_done_ += blocks_finished;
-  if (launch.carry_on && !launch.carry_on({blocks_done_, launch.shape.grid.volume(), waiting})) {
+  const auto& carry_on = launch.watcher.carry_on;
+  if (carry_on && !carry_on({blocks_done_, launch.shape.grid.volume(), waiting})) {
     result.ending = Ending::cancelled;
     interrupt();
   }
@@ -239,9 +240,16 @@ void Grid::report_unset(ByteState origin, Party user, std::string_view use) {
           from.read, std::move(user)});
 }
 
+void Grid::report_stray_access(Finding finding) {
+  require_one_thread();
+  const auto& allows = launch.watcher.allows_stray_access;
+  if (!allows || !allows(finding.at)) stop(Ending::stray_access, std::move(finding));
+  report(std::move(finding));
+}
+
 void Grid::stop(Ending ending, Finding finding) {
   require_one_thread();
-  result.findings.push_back(std::move(finding));
+  add_once(result.findings, std::move(finding));
   result.ending = ending;
   interrupt();
 }

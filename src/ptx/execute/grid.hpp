@@ -47,6 +47,8 @@ class Grid {
   bool is_new(FindingKind kind, std::uint32_t site, std::uint32_t other_site);
   void report(Finding finding);
   void report_unset(ByteState origin, Party user, std::string_view use);
+  // Returns only if the launch allows it.
+  void report_stray_access(Finding finding);
   [[noreturn]] void stop(Ending ending, Finding finding);
   [[noreturn]] void refuse(Unsupported unsupported);
 
@@ -60,6 +62,7 @@ class Grid {
   const StampLayout stamps;
   std::vector<const Site*> sites;
   Region parameters;
+  LocalArea nowhere;           // takes the stray accesses that are allowed
   Address grid_workspace = 0;  // where cooperative groups keep the grid's barrier
   Flags flags;
   RacyReads racy_reads;

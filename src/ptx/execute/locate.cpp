@@ -1,7 +1,10 @@
 // Finds the array that an address belongs to, and says what is wrong where there is none.
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "base/text.hpp"
+#include "numeric/simd.hpp"
 #include "ptx/execute/access.hpp"
 #include "ptx/execute/grid.hpp"
 
@@ -54,8 +57,8 @@ Region* region_at(const Warp& warp, Space space, Address address) {
             fmt::format("an address is far from any {}array", shared ? "shared " : ""));
 }
 
-[[noreturn]] void stop_out_of_bounds(const Warp& warp, const Access& access, unsigned lane,
-                                     const Region& region) {
+void report_out_of_bounds(const Warp& warp, const Access& access, unsigned lane,
+                          const Region& region) {
   const auto offset = static_cast<std::int64_t>(access.addresses[lane] - region.address);
   const unsigned unit = region.element_size != 0 ? region.element_size : access.site.element_size;
   // Of a vector that straddles the end, name the first element that is outside.
@@ -68,7 +71,20 @@ Region* region_at(const Warp& warp, Space space, Address address) {
                         counted(region.size, "byte"))
           : fmt::format("{} is {} of its {}", region.element_name(outside, unit), side,
                         counted(region.size / unit, "element"));
-  warp.stop(Ending::stray_access, lane, access.site.verb(), message);
+  warp.grid.report_stray_access(
+      {FindingKind::out_of_bounds,
+       fmt::format("{}, in {}", message, warp.grid.block_name(warp.block.order.block)),
+       warp.party(lane, access.site.verb())});
+}
+
+void send_nowhere(LocalArea& nowhere, unsigned lane, Span& span) {
+  nowhere.space = Space::local;
+  nowhere.own_data.assign(widest_access, std::byte{0});
+  nowhere.data = nowhere.own_data.data();
+  nowhere.all_set = true;
+  span.region = &nowhere;
+  span.lanes = lane_bit(lane);
+  span.offsets.fill(0);
 }
 
 // The slow way, for lanes that go to several arrays or astray.
@@ -78,7 +94,11 @@ void keep_lanes_inside(const Warp& warp, const Access& access, Span& span) {
   span.lanes = lanes_where(span.lanes, [&](unsigned lane) {
     return span.offsets[lane] < region.size && span.size <= region.size - span.offsets[lane];
   });
-  if (!has_lane(span.lanes, first)) stop_out_of_bounds(warp, access, first, region);
+  if (!has_lane(span.lanes, first)) {
+    report_out_of_bounds(warp, access, first, region);
+    send_nowhere(warp.grid.nowhere, first, span);
+    return;
+  }
   for (const unsigned lane : EachLane(span.lanes)) {
     if (access.addresses[lane] % span.size == 0) continue;
     warp.stop(Ending::misaligned_access, lane, access.site.verb(),
@@ -88,37 +108,59 @@ void keep_lanes_inside(const Warp& warp, const Access& access, Span& span) {
   for (const unsigned lane : EachLane(~span.lanes)) span.offsets[lane] = span.offsets[first];
 }
 
+// What is true of all 32 offsets, gathered with `or` so that it takes a few vector instructions.
+struct Summary {
+  std::uint64_t any_bits = 0;
+  std::uint64_t room = 0;  // negative if one is past the last that is allowed
+  std::uint64_t from_first = 0;
+  std::uint64_t from_consecutive = 0;
+};
+
+[[gnu::always_inline]] inline Summary take_offsets(const Address* __restrict addresses,
+                                                   std::uint64_t* __restrict offsets,
+                                                   LaneMask lanes, Address base,
+                                                   std::uint64_t last_allowed, unsigned size) {
+  static constexpr auto lane_numbers = [] {
+    Lanes<std::uint64_t> numbers{};
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return numbers;
+  }();
+  const std::uint64_t first = addresses[first_lane(lanes)] - base;
+  const std::uint64_t size_bits = std::countr_zero(size);
+  Summary all;
+  for (unsigned i = 0; i < warp_size; ++i) {
+    const std::uint64_t active = -((std::uint64_t{lanes} >> lane_numbers[i]) & 1);
+    const std::uint64_t from_first = ((addresses[i] - base) ^ first) & active;
+    const std::uint64_t offset = first ^ from_first;
+    offsets[i] = offset;
+    all.any_bits |= offset;
+    all.room |= last_allowed - offset;
+    all.from_first |= from_first;
+    all.from_consecutive |= offset ^ (first + (lane_numbers[i] << size_bits));
+  }
+  return all;
+}
+
 // Returns whether every lane is inside and aligned.
 bool find_offsets(const Access& access, Span& span) {
   const Address base = span.region->address;
-  const std::uint64_t size = span.size;
-  const std::uint64_t first = access.addresses[first_lane(span.lanes)] - base;
-  for (unsigned lane = 0; lane < warp_size; ++lane)
-    span.offsets[lane] = access.addresses[lane] - base;
-  for (const unsigned lane : EachLane(~span.lanes)) span.offsets[lane] = first;
-  const std::uint64_t last_allowed = span.region->size - size;
-  std::uint64_t any_bits = 0;
-  std::uint64_t room = 0;
-  std::uint64_t from_first = 0;
-  std::uint64_t from_consecutive = 0;
-  std::uint64_t consecutive = first;
-  for (const std::uint64_t offset : span.offsets) {
-    any_bits |= offset;
-    room |= last_allowed - offset;
-    from_first |= offset ^ first;
-    from_consecutive |= offset ^ consecutive;
-    consecutive += size;
-  }
+  const Summary all = vectorised([&] {
+    return take_offsets(access.addresses.data(), span.offsets.data(), span.lanes, base,
+                        span.region->size - span.size, span.size);
+  });
   span.pattern = Span::Pattern::scattered;
-  if (((any_bits | room) >> 63) != 0 || ((any_bits | base) & (size - 1)) != 0) return false;
-  if (from_first == 0) span.pattern = Span::Pattern::one_place;
-  if (from_consecutive == 0) span.pattern = Span::Pattern::consecutive;
+  const bool inside = ((all.any_bits | all.room) >> 63) == 0;
+  if (!inside || ((all.any_bits | base) & (span.size - 1)) != 0) return false;
+  if (all.from_first == 0) span.pattern = Span::Pattern::one_place;
+  if (all.from_consecutive == 0) span.pattern = Span::Pattern::consecutive;
   return true;
 }
 
 void save_pages(const Span& span) {
   std::uint64_t saved = ~std::uint64_t{0};
-  for (const std::uint64_t offset : span.offsets) {
+  const unsigned step = span.pattern == Span::Pattern::scattered ? 1 : warp_size - 1;
+  for (unsigned lane = 0; lane < warp_size; lane += step) {
+    const std::uint64_t offset = span.offsets[lane];
     if (offset >> Shadow::page_bits == saved) continue;
     span.region->shadow->save(offset);
     saved = offset >> Shadow::page_bits;
@@ -141,27 +183,29 @@ Access::Access(Warp& warp, const AddressOperand& operand, const Site& own_site, 
   const Address window = generic_address(space, 0);
   const Address kept_bits = window != 0 ? 0xFFFF'FFFF : ~Address{0};
   const Address offset = operand.offset;
-  const auto add_offset = [&](const auto* __restrict bases, Address* __restrict sums) {
+  const auto add_offset = [=](const auto* __restrict bases, Address* __restrict sums) {
     for (unsigned lane = 0; lane < warp_size; ++lane) {
       sums[lane] = ((bases[lane] + offset) & kept_bits) | window;
     }
   };
-  if (operand.base.wide()) {
-    add_offset(frame.row<std::uint64_t>(operand.base), addresses.data());
-  } else {
-    add_offset(frame.row<std::uint32_t>(operand.base), addresses.data());
-  }
+  vectorised([&] {
+    if (operand.base.wide()) {
+      add_offset(frame.row<std::uint64_t>(operand.base), addresses.data());
+    } else {
+      add_offset(frame.row<std::uint32_t>(operand.base), addresses.data());
+    }
+  });
 }
 
 void locate(Warp& warp, const Access& access, LaneMask lanes, Span& span) {
   const unsigned first = first_lane(lanes);
   span.region = region_at(warp, access.space, access.addresses[first]);
   if (!span.region) stop_outside_any_array(warp, access, first);
-  Region& region = *span.region;
   span.site = &access.site;
   span.size = access.size;
   span.lanes = lanes;
   if (!find_offsets(access, span)) keep_lanes_inside(warp, access, span);
+  Region& region = *span.region;
   if (region.space == Space::local) {
     const std::uint64_t stride = static_cast<LocalArea&>(region).lane_stride;  // NOLINT(*-downcast)
     for (unsigned lane = 0; lane < warp_size; ++lane) span.offsets[lane] += lane * stride;

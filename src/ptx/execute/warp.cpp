@@ -186,15 +186,20 @@ void Warp::exit(LaneMask lanes) {
 
 void Warp::wait(const Meeting& meeting, LaneMask lanes) {
   const Split whole{frame_, pc_, lanes, Split::State::waiting};
-  if (lanes == alive_ && !meeting.is_barrier) {
+  if (lanes == alive_ && !meeting.holds_warp) {
     meeting.meet(*this, {&whole, 1});
     return;
   }
   park(lanes, frame_, pc_, Split::State::waiting);
-  finish_meeting(meeting);
+  if (lanes == alive_) {
+    meeting.meet(*this, {&whole, 1});
+  } else {
+    finish_meeting(meeting);
+  }
 }
 
 bool Warp::finish_meetings() {
+  if (at_barrier) return false;
   for (const Split& split : splits_) {
     if (split.state == Split::State::waiting && finish_meeting(meeting_of(split))) return true;
   }
@@ -216,7 +221,6 @@ LaneMask Warp::lanes_that_can_meet(std::span<const Split> parts) const {
 
 // Returns whether any lanes can go on.
 bool Warp::finish_meeting(const Meeting& meeting) {
-  if (at_barrier) return false;
   const auto is_part = [&](const Split& split) {
     return split.state == Split::State::waiting && meeting_of(split).name == meeting.name;
   };
@@ -226,7 +230,8 @@ bool Warp::finish_meeting(const Meeting& meeting) {
   if (lanes == 0) return false;
   for (Split& part : parts_) part.lanes &= lanes;
   std::erase_if(parts_, [](const Split& part) { return part.lanes == 0; });
-  if (!meeting.meet(*this, parts_)) return can_run();
+  meeting.meet(*this, parts_);
+  if (meeting.holds_warp) return can_run();
   for (Split& split : splits_) split.lanes &= ~lanes;
   std::erase_if(splits_, [](const Split& split) { return split.lanes == 0; });
   for (const Split& part : parts_) splits_.push_back({part.frame, part.pc, part.lanes});

@@ -34,12 +34,11 @@ class Meeting : public Instruction {
  public:
   // Lanes meet only at instructions with the same name.
   std::string name;
-  bool is_barrier = false;
+  bool holds_warp = false;  // after its lanes have met, until the block lets it go
 
   // The lanes that this one waits for.
   [[nodiscard]] virtual LaneMask members(const Frame& frame, unsigned lane) const = 0;
-  // Returns whether the lanes go on; if not, the block will let them go.
-  virtual bool meet(Warp& warp, std::span<const Split> parts) const = 0;
+  virtual void meet(Warp& warp, std::span<const Split> parts) const = 0;
 };
 
 // One warp's part of a `cp.async` that has not been waited for.

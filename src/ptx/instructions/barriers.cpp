@@ -14,8 +14,7 @@ class NumberedBarrier final : public BlockBarrier {
     modifiers.take("cta");
     modifiers.take("aligned");
     name = modifiers.require_any({"sync", "arrive", "red"});
-    is_barrier = true;
-    waits_ = name != "arrive";
+    holds_warp = name != "arrive";
     if (name == "red") {
       reduction_ = modifiers.require_any({"popc", "and", "or"});
       modifiers.require_any({reduction_ == "popc" ? "u32" : "pred"});
@@ -23,7 +22,7 @@ class NumberedBarrier final : public BlockBarrier {
     }
     number_ = decoder.next_source(b32_type);
     const bool counts = decoder.operands_left() > (result_ ? 1 : 0);
-    if (counts || !waits_) threads_ = decoder.next_source(b32_type);
+    if (counts || !holds_warp) threads_ = decoder.next_source(b32_type);
     if (result_) vote_ = decoder.next_source(predicate_type);
   }
 
@@ -34,8 +33,8 @@ class NumberedBarrier final : public BlockBarrier {
 
   [[nodiscard]] LaneMask members(const Frame&, unsigned) const override { return all_lanes; }
 
-  bool meet(Warp& warp, std::span<const Split> parts) const override {
-    Arrival arrival{.waits = waits_};
+  void meet(Warp& warp, std::span<const Split> parts) const override {
+    Arrival arrival{.waits = holds_warp};
     for (const Split& part : parts) {
       // NOLINTNEXTLINE(*-static-cast-downcast)
       const auto& own = static_cast<const NumberedBarrier&>(part.previous());
@@ -50,7 +49,6 @@ class NumberedBarrier final : public BlockBarrier {
                             arrival.barrier, arrival.expected_threads));
     }
     warp.block.arrive(warp, arrival);
-    return !waits_;
   }
 
   void take_result(Warp& warp, const Split& split, Tally tally) const override {
@@ -65,7 +63,6 @@ class NumberedBarrier final : public BlockBarrier {
   }
 
  private:
-  bool waits_ = true;
   std::string_view reduction_;
   Slot result_;
   Slot number_;

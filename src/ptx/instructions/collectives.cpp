@@ -42,13 +42,12 @@ class Collective : public Meeting {
     return frame.value(members_, lane);
   }
 
-  bool meet(Warp& warp, std::span<const Split> parts) const final {
+  void meet(Warp& warp, std::span<const Split> parts) const final {
     Exchange exchange;
     for (const Split& part : parts) exchange.lanes |= part.lanes;
     for (const Split& part : parts) copy_at(part).give(*part.frame, part.lanes, exchange);
     compute(warp, exchange);
     for (const Split& part : parts) copy_at(part).take(warp, *part.frame, part.lanes, exchange);
-    return true;
   }
 
  protected:

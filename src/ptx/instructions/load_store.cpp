@@ -53,6 +53,7 @@ class MemoryInstruction : public Instruction {
                                .writes = writes,
                                .scope = scope_,
                                .is_volatile = is_volatile_,
+                               .compares = compares_,
                                .element_size = type_.bytes()},
                               address_.space);
   }
@@ -87,6 +88,7 @@ class MemoryInstruction : public Instruction {
   const Site* site_ = nullptr;
   Scope scope_ = Scope::none;
   bool is_volatile_ = false;
+  bool compares_ = false;
   bool acquires_ = false;
   bool releases_ = false;
 };
@@ -237,7 +239,7 @@ class Atomic final : public MemoryInstruction {
     operation.take_vector_size();
     const std::string name = operation.take_rest();
     is_exchange_ = modifiers.take("exch");
-    const bool compares = modifiers.take("cas");
+    compares_ = modifiers.take("cas");
     take_type(decoder);
     if (modifiers.take_rest().empty() && name.ends_with("b128")) {
       is_wide_ = true;
@@ -245,14 +247,14 @@ class Atomic final : public MemoryInstruction {
       in_global_ = arithmetic::find_atomic(name, false);
       in_shared_ = arithmetic::find_atomic(name, true);
     }
-    if (is_wide_ && !is_exchange_ && !compares) throw PtxError("b128 needs .cas or .exch");
+    if (is_wide_ && !is_exchange_ && !compares_) throw PtxError("b128 needs .cas or .exch");
     if (modifiers.opcode() == "atom") {
       polls_ = !decoder.peek() || !decoder.is_only_mention(*decoder.peek());
       results_ = take_results(decoder);
     }
     take_address(decoder, space, true, true);
     b_ = take_sources(decoder);
-    c_ = compares ? take_sources(decoder) : b_;
+    c_ = compares_ ? take_sources(decoder) : b_;
     if (has_policy) decoder.next();
   }
 

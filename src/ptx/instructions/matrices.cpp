@@ -19,13 +19,12 @@ class WholeWarp : public Meeting {
   void execute(Warp& warp, LaneMask lanes) const final { warp.wait(*this, lanes); }
   [[nodiscard]] LaneMask members(const Frame&, unsigned) const final { return all_lanes; }
 
-  bool meet(Warp& warp, std::span<const Split> parts) const final {
+  void meet(Warp& warp, std::span<const Split> parts) const final {
     if (parts[0].lanes != all_lanes || parts[0].frame != &warp.frame()) {
       warp.stop(Ending::trap, first_lane(parts[0].lanes), "waits",
                 fmt::format("'{}' needs all 32 lanes of a warp together", name));
     }
     run(warp);
-    return true;
   }
 
  protected:

@@ -100,7 +100,7 @@ GRIDRUN_API Status cudaDeviceReset() {
       if (allocation->name.starts_with("buffer #")) runtime.memory.release(*allocation);
     }
     runtime.reset_variables();
-    if (runtime.report.cannot_run.empty() && !runtime.report.cancelled) {
+    if (!runtime.report.cannot_run && !runtime.report.cancelled) {
       runtime.fault = last_error() = Status::success;
     }
   });

@@ -16,11 +16,12 @@ namespace gridrun::runtime {
 // All that has happened since it was last taken.
 struct Report {
   std::vector<ptx::Finding> findings;
-  std::string cannot_run;     // names what the interpreter lacks, and its line
+  std::optional<ptx::Unsupported> cannot_run;   // it was reached
+  std::optional<ptx::Unsupported> may_not_run;  // it is somewhere in a kernel that was asked for
+  std::string may_differ_because;               // as in ptx::Kernel
   std::string failed_launch;  // a launch that an H100 would refuse, and whose error nobody read
   std::vector<std::string> failed_calls;
   bool cancelled = false;
-  std::uint64_t launches = 0;
   std::uint64_t thread_instructions = 0;
 };
 
@@ -35,11 +36,11 @@ class Interpreter {
   virtual void check_output(const std::byte* address) = 0;
   virtual void release(const std::byte* address) = 0;
   virtual void reset_variables() = 0;
-  // The first thing in a kernel, given by its host address, that cannot run; or nothing.
-  virtual std::optional<std::string> cannot_run(const void* kernel) = 0;
+  // Gives a variable these bytes, and zeros after them.
+  virtual void set_variable(const std::byte* address, std::span<const std::byte> bytes) = 0;
 
   virtual void use_threads(unsigned count) = 0;
-  virtual void watch(std::function<bool(const ptx::Progress&)> carry_on) = 0;
+  virtual void watch(ptx::Watcher watcher) = 0;
   // Also clears the error that a fault leaves behind.
   virtual Report take_report() = 0;
 };

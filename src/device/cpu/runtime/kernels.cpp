@@ -42,7 +42,7 @@ std::uint64_t dynamic_shared_limit(Runtime& runtime, const void* function) {
 // As on a GPU, a kernel's fault is the result of the calls that follow the launch.
 void run_kernel(Runtime& runtime, const ptx::Kernel& kernel, ptx::Launch launch) {
   if (runtime.fault != Status::success) return;
-  launch.carry_on = runtime.carry_on;
+  launch.watcher = runtime.watcher;
   if (runtime.limits.contains(heap_limit)) launch.heap_bytes = runtime.limits[heap_limit];
   ptx::LaunchResult result = ptx::run(kernel, launch, runtime.memory);
   if (!result.printed.empty()) {
@@ -51,10 +51,10 @@ void run_kernel(Runtime& runtime, const ptx::Kernel& kernel, ptx::Launch launch)
   }
   for (ptx::Finding& finding : result.findings) runtime.add_finding(std::move(finding));
   Report& report = runtime.report;
-  ++report.launches;
   report.thread_instructions += result.thread_instructions;
   report.cancelled |= result.ending == ptx::Ending::cancelled;
-  if (result.unsupported) report.cannot_run = result.unsupported->text();
+  if (result.unsupported) report.cannot_run = result.unsupported;
+  if (!kernel.may_differ_because.empty()) report.may_differ_because = kernel.may_differ_because;
   runtime.fault = status_of(result.ending);
   if (runtime.fault != Status::success) runtime.save_report();
 }

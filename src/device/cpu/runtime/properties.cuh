@@ -4,6 +4,9 @@
 
 #include <cuda_runtime_api.h>
 
+// Device code has functions of the same names.
+#ifndef __CUDA_ARCH__
+
 static cudaDeviceProp gridrun_properties() {
   cudaDeviceProp p{};
   __builtin_strcpy(p.name, "gridrun's interpreter of an H100");
@@ -118,3 +121,5 @@ extern "C" __attribute__((weak)) cudaError_t cudaRuntimeGetVersion(int* version)
 extern "C" __attribute__((weak)) cudaError_t cudaDriverGetVersion(int* version) {
   return cudaRuntimeGetVersion(version);
 }
+
+#endif

@@ -8,6 +8,7 @@
 namespace gridrun::ptx {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Party, file, line, action)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Unsupported, at, message)
 
 inline void to_json(nlohmann::json& json, const Finding& finding) {
   json = {{"kind", finding.kind}, {"message", finding.message}, {"at", finding.at}};
@@ -23,7 +24,19 @@ inline void from_json(const nlohmann::json& json, Finding& finding) {
 
 namespace gridrun::runtime {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, findings, cannot_run, failed_launch, failed_calls,
-                                   launches, thread_instructions)
+inline void to_json(nlohmann::json& json, const Report& report) {
+  json = {{"findings", report.findings},
+          {"failed_launch", report.failed_launch},
+          {"failed_calls", report.failed_calls},
+          {"thread_instructions", report.thread_instructions}};
+  if (report.cannot_run) json["cannot_run"] = *report.cannot_run;
+}
+
+inline void from_json(const nlohmann::json& json, Report& report) {
+  json.at("findings").get_to(report.findings);
+  json.at("failed_launch").get_to(report.failed_launch);
+  json.at("failed_calls").get_to(report.failed_calls);
+  if (json.contains("cannot_run")) report.cannot_run = json["cannot_run"].get<ptx::Unsupported>();
+}
 
 }  // namespace gridrun::runtime

@@ -137,20 +137,16 @@ void Runtime::reset_variables() {
   }
 }
 
-std::optional<std::string> Runtime::cannot_run(const void* kernel) {
-  try {
-    const std::vector<ptx::Unsupported>& unsupported = kernel_at(kernel).unsupported;
-    return unsupported.empty() ? std::nullopt : std::optional(unsupported.front().text());
-  } catch (const Failure& failure) {
-    return failure.what();
-  }
+void Runtime::set_variable(const std::byte* address, std::span<const std::byte> bytes) {
+  ptx::Allocation& variable = *memory.find(address_of(address));
+  std::fill_n(variable.data, variable.size, std::byte{0});
+  std::copy_n(bytes.begin(), std::min<std::uint64_t>(bytes.size(), variable.size), variable.data);
+  variable.mark_set(0, variable.size);
 }
 
 void Runtime::use_threads(unsigned count) { set_thread_count(count); }
 
-void Runtime::watch(std::function<bool(const ptx::Progress&)> own_carry_on) {
-  carry_on = std::move(own_carry_on);
-}
+void Runtime::watch(ptx::Watcher own_watcher) { watcher = std::move(own_watcher); }
 
 Report Runtime::take_report() {
   fault = last_error() = Status::success;
@@ -180,6 +176,7 @@ const ptx::Kernel& Runtime::kernel_at(const void* address) {
   const DeviceSymbol& symbol = symbol_at(address, Status::invalid_resource_handle);
   const ptx::Kernel* kernel = module_of(*symbol.binary).find_kernel(symbol.name);
   if (!kernel) throw Failure(Status::invalid_device_function, "the PTX has no such kernel");
+  if (!kernel->unsupported.empty()) report.may_not_run = kernel->unsupported.front();
   return *kernel;
 }
 
@@ -210,7 +207,7 @@ void Runtime::fail_with(ptx::FindingKind kind, const std::string& message) {
 }
 
 void Runtime::refuse(const std::string& why) {
-  if (report.cannot_run.empty()) report.cannot_run = why;
+  if (!report.cannot_run) report.cannot_run = {.message = why};
   fault = Status::not_supported;
   throw Failure(fault, why);
 }

@@ -87,9 +87,9 @@ class Runtime final : public Interpreter {
   void check_output(const std::byte* address) override;
   void release(const std::byte* address) override;
   void reset_variables() override;
-  std::optional<std::string> cannot_run(const void* kernel) override;
+  void set_variable(const std::byte* address, std::span<const std::byte> bytes) override;
   void use_threads(unsigned count) override;
-  void watch(std::function<bool(const ptx::Progress&)> own_carry_on) override;
+  void watch(ptx::Watcher own_watcher) override;
   Report take_report() override;
 
   ptx::Module& module_of(Binary& binary);
@@ -119,7 +119,7 @@ class Runtime final : public Interpreter {
   unsigned device_flags = 0;
   std::uint64_t allocations_made = 0;
   Status fault = Status::success;  // after a kernel's fault, every call fails with it
-  std::function<bool(const ptx::Progress&)> carry_on;
+  ptx::Watcher watcher;
   Report report;
 };
 

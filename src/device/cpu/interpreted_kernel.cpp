@@ -1,0 +1,167 @@
+#include "device/cpu/interpreted_kernel.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/parallel.hpp"
+#include "base/stopwatch.hpp"
+#include "base/text.hpp"
+#include "compile/user_library.hpp"
+#include "device/cpu/findings.hpp"
+#include "device/cpu/interpreter_library.hpp"
+#include "device/devices.hpp"
+
+namespace gridrun {
+namespace {
+
+// A case's buffers, as the interpreter's device memory for one launch.
+class AdoptedBuffers {
+ public:
+  AdoptedBuffers(std::span<const Buffer> buffers, const BufferPointers& pointers) {
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      const Buffer& buffer = buffers[i];
+      addresses.push_back(interpreter_.adopt(buffer.name, {pointers.buffers[i], buffer.bytes()},
+                                             size_of(buffer.dtype), !buffer.is_input()));
+    }
+  }
+  AdoptedBuffers(const AdoptedBuffers&) = delete;
+  AdoptedBuffers& operator=(const AdoptedBuffers&) = delete;
+  ~AdoptedBuffers() {
+    for (const std::byte* const address : addresses) interpreter_.release(address);
+  }
+
+  std::vector<std::byte*> addresses;
+
+ private:
+  runtime::Interpreter& interpreter_ = the_interpreter();
+};
+
+UserLibrary load_for_cpu(const KernelVariant& variant) {
+  the_interpreter();
+  require_known_calls(*compile_kernel(variant, default_architecture));
+  return {variant, default_architecture};
+}
+
+class InterpretedKernel : public LoadedProgram {
+ public:
+  InterpretedKernel(const Program& program, std::span<const Buffer> buffers)
+      : kernel_(*program.user_kernel()),
+        shape_(program.launch.value_or(LaunchShape{})),
+        buffers_(buffers),
+        library_(load_for_cpu(built_for_cpu(kernel_.variant))),
+        sources_{kernel_.variant.file.parent_path(), library_.compiled().own_files} {
+    check_call(kernel_, library_.compiled(), buffers);
+    interpreter_.use_threads(thread_count());
+    interpreter_.reset_variables();
+    std::array<unsigned long long, 4> figures{};
+    const char* name = nullptr;
+    library_.call<int>("gridrun_inspect", figures.data(), &name);
+    library_.call<int>("gridrun_reserve_shared", static_cast<int>(shape_.shared_bytes));
+    const runtime::Report report = interpreter_.take_report();
+    for (const auto& obstacle : {report.cannot_run, report.may_not_run}) {
+      if (obstacle) throw BadInput(sources_.refusal(*obstacle));
+    }
+  }
+
+  [[nodiscard]] bool is_emulated() const override { return true; }
+
+  std::optional<LaunchShape> prepare(const BufferPointers&) override {
+    return has_work() ? std::optional(shape_) : std::nullopt;
+  }
+
+  RunReport run(const BufferPointers& pointers, const RunOptions& options) override {
+    if (!has_work()) return {};
+    const AdoptedBuffers adopted(buffers_, pointers);
+    set_symbols(pointers);
+    ptx::Progress reached;
+    const Stopwatch elapsed;
+    interpreter_.watch({.carry_on =
+                            [&](const ptx::Progress& progress) {
+                              reached = progress;
+                              if (options.on_progress) options.on_progress(share_done(progress));
+                              return elapsed.seconds() < options.timeout_seconds;
+                            },
+                        .allows_stray_access =
+                            [&](const ptx::Party& party) {
+                              return is_allowed(options.allow, "out_of_bounds",
+                                                sources_.place_of(party));
+                            }});
+    launch(adopted.addresses);
+    interpreter_.watch({});
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      if (buffers_[i].is_output) interpreter_.check_output(adopted.addresses[i]);
+    }
+    const runtime::Report report = interpreter_.take_report();
+    RunReport outcome{.findings = sources_.findings_of(report),
+                      .may_differ_because = report.may_differ_because};
+    const auto fails = [&](const Finding& it) {
+      return it.reason && !is_allowed(options.allow, it);
+    };
+    if (std::ranges::any_of(outcome.findings, fails)) return outcome;
+    if (report.cannot_run) throw BadInput(sources_.refusal(*report.cannot_run));
+    if (report.cancelled) throw_late(reached, options.timeout_seconds);
+    return outcome;
+  }
+
+ private:
+  static double share_done(const ptx::Progress& progress) {
+    return static_cast<double>(progress.blocks_done) / static_cast<double>(progress.blocks);
+  }
+
+  [[noreturn]] static void throw_late(const ptx::Progress& reached, double timeout_seconds) {
+    const std::string timeout = format_seconds(timeout_seconds);
+    if (reached.waiting) {
+      throw CaseFailure(Reason::timeout,
+                        fmt::format("after its timeout of {}, the kernel was only polling a value "
+                                    "that nothing changes",
+                                    timeout));
+    }
+    throw BadInput(
+        fmt::format("the CPU had run {} of {} when the timeout of {} passed: try a smaller shape",
+                    reached.blocks_done, counted(reached.blocks, "block"), timeout));
+  }
+
+  [[nodiscard]] bool has_work() const {
+    return std::ranges::any_of(
+        buffers_, [](const Buffer& buffer) { return buffer.is_output && buffer.count() > 0; });
+  }
+
+  void set_symbols(const BufferPointers& pointers) const {
+    for (std::size_t i = 0; i < kernel_.symbols.size(); ++i) {
+      const std::size_t input = kernel_.symbols[i].buffer.value_or(0);
+      std::byte* address = nullptr;
+      if (library_.call<int>("gridrun_symbol", static_cast<int>(i), &address) != 0) {
+        throw CaseFailure(Reason::launch, fmt::format("'{}' is not a variable of device code",
+                                                      kernel_.variant.symbols[i]));
+      }
+      interpreter_.set_variable(address, {pointers.buffers[input], buffers_[input].bytes()});
+    }
+  }
+
+  // Whatever goes wrong is in the interpreter's report.
+  void launch(std::span<std::byte* const> addresses) const {
+    PackedArguments packed(library_.compiled().kernel_parameters, kernel_.arguments, addresses);
+    const auto& [grid, block, shared] = shape_;
+    const std::array<unsigned long long, 7> sizes = {grid.x,  grid.y,  grid.z, block.x,
+                                                     block.y, block.z, shared};
+    library_.call<int>("gridrun_launch", sizes.data(), packed.pointers(), nullptr);
+  }
+
+  runtime::Interpreter& interpreter_ = the_interpreter();
+  const UserKernel& kernel_;
+  LaunchShape shape_;
+  std::span<const Buffer> buffers_;
+  UserLibrary library_;
+  Sources sources_;
+};
+
+}  // namespace
+
+std::unique_ptr<LoadedProgram> load_interpreted(const Program& program,
+                                                std::span<const Buffer> buffers) {
+  return std::make_unique<InterpretedKernel>(program, buffers);
+}
+
+}  // namespace gridrun

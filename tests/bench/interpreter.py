@@ -1,0 +1,89 @@
+"""Times the PTX interpreter on five kinds of kernel, and measures its memory."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+KERNELS = {
+    "naive product, 256^3": ("naive", 256),
+    "product through shared memory, 256^3": ("shared", 256),
+    "product in 8 x 8 register tiles, 512^3": ("tiled", 512),
+    "saxpy, 2^22": ("saxpy", 2**22),
+    "tree reduction, 2^22": ("reduce", 2**22),
+}
+
+
+@dataclass
+class Run:
+    seconds: float
+    instructions: int
+    peak_bytes: int
+
+    @property
+    def rate(self) -> float:
+        return self.instructions / self.seconds / 1e9
+
+
+def build(runtime_folder: Path, scratch: Path) -> Path:
+    program = scratch / "interpreter"
+    source = Path(__file__).with_suffix(".cu")
+    flags = ["-O2", "-gencode=arch=compute_90,code=compute_90", "--no-compress", "-cudart=none"]
+    links = ["-cudadevrt=none", f"-L{runtime_folder}", "-lgridrun_runtime"]
+    subprocess.run(["nvcc", str(source), *flags, *links, "-o", str(program)], check=True)
+    return program
+
+
+def run(program: Path, runtime_folder: Path, kernel: str, size: int, threads: int) -> Run:
+    report = program.with_suffix(".json")
+    environment = {
+        **os.environ,
+        "LD_LIBRARY_PATH": str(runtime_folder),
+        "GRIDRUN_REPORT_FILE": str(report),
+        "OMP_NUM_THREADS": str(threads),
+    }
+    with subprocess.Popen(
+        [program, kernel, str(size)], env=environment, stdout=subprocess.PIPE
+    ) as child:
+        assert child.stdout
+        printed = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    outcome = json.loads(report.read_text())
+    assert status == 0 and not outcome["findings"], f"{kernel} is wrong: {outcome}"
+    return Run(float(printed), outcome["thread_instructions"], usage.ru_maxrss * 1024)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gridrun", type=Path, required=True)
+    runtime_folder = parser.parse_args().gridrun.resolve().parent
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as scratch:
+        program = build(runtime_folder, Path(scratch))
+
+        def best(kernel: str, size: int, threads: int) -> Run:
+            runs = [run(program, runtime_folder, kernel, size, threads) for _ in range(3)]
+            return min(runs, key=lambda it: it.seconds)
+
+        print(f"| kernel | seconds on 1 core | G instructions/s | on {cores} cores |")
+        print("|---|--:|--:|--:|")
+        rates = []
+        for name, (kernel, size) in KERNELS.items():
+            one = best(kernel, size, 1)
+            # Eight times the work, so that every core has enough blocks.
+            many = best(kernel, size * (8 if size > 4096 else 2), cores)
+            rates.append((one.rate, many.rate))
+            print(f"| {name} | {one.seconds:.2f} | {one.rate:.2f} | {many.rate:.1f} |")
+        on_one, on_all = map(statistics.geometric_mean, zip(*rates, strict=True))
+        print(f"| geometric mean | | {on_one:.2f} | {on_all:.1f} |\n")
+        for size in (2**22, 10 * 2**22):
+            peak = run(program, runtime_folder, "saxpy", size, cores).peak_bytes
+            print(f"saxpy writing {size * 4 >> 20} MiB in place: {peak >> 20} MiB at the peak")
+
+
+if __name__ == "__main__":
+    main()
