@@ -38,7 +38,7 @@ class HostReference : public testing::Test {
     WorkerState worker;
     const Inputs inputs = make_inputs(spec, {}, clock);
     const std::vector<Criterion> criteria =
-        make_criteria(spec, spec.checks, inputs, VerifyMode::full, *open_cpu(), worker);
+        make_criteria(spec, spec.checks, inputs, VerifyMode::full, {*open_cpu(), worker});
     EXPECT_EQ(inputs.held[0]->at(3).real(), 4) << "the reference changed the input";
     return criteria.back().expected;
   }
