@@ -115,7 +115,7 @@ void read_buffers_case(CaseReader& reader) {
   });
   op ? read_builtin_case(reader, *op) : read_kernel_case(reader, *kernel);
   const Node* const of_change = reader.tolerance.of_change;
-  if (of_change && reader.diagnostics.count() == 0 &&
+  if (of_change != nullptr && reader.diagnostics.count() == 0 &&
       std::ranges::none_of(reader.spec.buffers, &Buffer::is_in_place)) {
     throw JobError(*of_change, "this needs an output that is an input too, and the job has none");
   }
@@ -129,7 +129,11 @@ std::optional<Case> read_case(CaseReader& reader) {
     // A command's params may be texts.
     if (reader.thorough && !command) reader.params.check_all(reader.diagnostics);
     read_options(reader);
-    command ? read_command_case(reader, *command) : read_buffers_case(reader);
+    if (command) {
+      read_command_case(reader, *command);
+    } else {
+      read_buffers_case(reader);
+    }
     reader.with_key("limits",
                     [&](const Node& node) { reader.spec.limits = read_limits(reader, node); });
   });

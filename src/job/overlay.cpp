@@ -207,7 +207,7 @@ NodePtr with_defaults(const NodePtr& job, const NodePtr& defaults) {
       if (key.section == Section::job && key.use == KeyUse::own_kernel) applicable.erase(key.name);
     }
   }
-  const bool has_buffers = job->find("op") || job->find("kernel");
+  const bool has_buffers = job->find("op") != nullptr || job->find("kernel") != nullptr;
   if (has_buffers || job->find("command")) {
     for (const auto key : has_buffers ? keys_for_processes() : keys_for_buffers()) {
       applicable.erase(key);

@@ -110,8 +110,10 @@ bool Module::is_address_taken(std::string_view function) const {
   // A declaration or a call has a '(' after the name, perhaps after a comma.
   for (std::size_t at = text_.find(function); at != std::string::npos;
        at = text_.find(function, at + 1)) {
-    const std::size_t next = text_.find_first_not_of(" \t\r\n,", at + function.size());
-    if (next != std::string::npos && text_[next] != '(' && text_[next] != '_') return true;
+    const std::size_t end = at + function.size();
+    if (text_[end] == '_') continue;  // one of its parameters
+    const std::size_t next = text_.find_first_not_of(" \t\r\n,", end);
+    if (next != std::string::npos && text_[next] != '(') return true;
   }
   return false;
 }

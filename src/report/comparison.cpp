@@ -43,6 +43,9 @@ Comparison::Comparison(const RunRecord& baseline, const RunRecord& run,
   }
   for (const ResultPair& pair : pairs_) {
     compare_result(pair, baseline, run);
+    if (pair.before && pair.now && pair.before->has_metrics && pair.now->has_metrics) {
+      compare_metrics(baseline.result(pair.before->key), run.result(pair.now->key), *pair.now);
+    }
     if (slower_limit && pair.before && pair.now && pair.now->has_verdict()) {
       compare_speed(*pair.before, *pair.now, *slower_limit);
     }
@@ -116,8 +119,6 @@ void Comparison::compare_result(const ResultPair& pair, const RunRecord& baselin
          before->layout != now->layout || before->op != now->op)) {
       compare_digests(baseline.result(before->key), run.result(now->key), *now);
     }
-    if (before->has_metrics && now->has_metrics)
-      compare_metrics(baseline.result(before->key), run.result(now->key), *now);
   }
 }
 

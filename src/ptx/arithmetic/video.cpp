@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "ptx/arithmetic/arithmetic.hpp"
 #include "ptx/arithmetic/definitions.hpp"
@@ -113,7 +114,7 @@ std::optional<Selector> simd_selector(std::string_view text, std::size_t operand
   if (text.empty()) text = (count == 2 ? halves : bytes).at(operand);
   const auto selector = parse_selector(text, operand == 0 ? 32 : 64);
   if (!selector || selector->width * count != 32) return std::nullopt;
-  return operand == 0 || selector->count == count ? selector : std::nullopt;
+  return operand == 0 || std::cmp_equal(selector->count, count) ? selector : std::nullopt;
 }
 
 // The H100 has no scalar video instructions, and what ptxas puts in their place does not always
