@@ -76,3 +76,15 @@ jobs:
     args: [a, b, c, m, n, k]
     launch: {block: [tile, tile]}
     reference: {op: matmul}
+
+  # A launcher: a host function that launches what it likes, so the job has no `launch`.
+  - name: softmax-steps
+    kernel: {file: softmax_steps.cu, name: softmax}
+    params: {rows: 67, columns: 301}
+    shape: [rows, columns]
+    inputs: {x: {normal: [0, 2]}}
+    outputs: [y]
+    scratch: {maxima: {shape: rows}, sums: {constant: 0, shape: rows}}
+    args: [x, y, maxima, sums, rows, columns, stream]
+    reference: {function: softmax_cpu}
+    work: {flops: 4 * rows * columns}

@@ -11,6 +11,7 @@
 
 #include "base/launch_shape.hpp"
 #include "base/pattern.hpp"
+#include "numeric/dtype.hpp"
 #include "numeric/number.hpp"
 
 namespace gridrun {
@@ -41,12 +42,19 @@ struct BuiltinKernel {
 // One build of a user's source file.
 struct KernelVariant {
   std::filesystem::path file;
-  std::string kernel;    // with its template arguments; empty if only `function` is wanted
+  // What is wanted of the file, each of which may be empty. Names have their template arguments.
+  std::string kernel;    // a `__global__` function or a launcher
   std::string function;  // the host reference, if it is in this file
+  std::string setup;
   std::vector<std::string> symbols;
-  std::vector<std::string> defines;  // "NAME value"
+  bool is_program = false;  // an executable, which starts at the file's own `main`
+
+  std::vector<std::filesystem::path> sources;  // to compile too, or objects and libraries to link
+  std::vector<std::string> libraries;          // as after -l
+  std::vector<std::string> defines;            // "NAME value"
   std::vector<std::filesystem::path> include_folders;
   std::vector<std::string> options;  // for nvcc
+  std::vector<std::string> flags;    // likewise, and these leave the default architecture in
   // If set, the build is for the CPU: it holds plain PTX, and uses the stand-in runtime found here.
   std::filesystem::path runtime_folder;
 
@@ -54,25 +62,31 @@ struct KernelVariant {
   friend std::strong_ordering operator<=>(const KernelVariant&, const KernelVariant&) = default;
 };
 
-// One entry of `args`: a buffer, a number, or neither for `null`.
+// One entry of `args`: a buffer, a number, the stream, or none of them for `null`.
 struct Argument {
   std::string text;  // as written
   std::optional<std::size_t> buffer;
   std::optional<Number> number;
   bool reinterpret = false;
+  bool is_stream = false;
+  std::optional<Dtype> dtype;  // of a number, if the job states it
 };
 
-// A call of the variant's kernel.
+// A call of the variant's kernel or launcher.
 struct UserKernel {
   KernelVariant variant;
   std::vector<Argument> arguments;
   std::vector<Argument> symbols;  // the input for each of the variant's
+  bool is_launcher = false;       // a host function, which launches what it likes
+  // If the grid depends on the number of multiprocessors. The program's launch is then an H100's.
+  std::function<Dim3(int sm_count)> grid_for;
 };
 
 // A call of the variant's host function.
 struct HostFunction {
   KernelVariant variant;
   std::vector<Argument> arguments;
+  bool has_own_arguments = true;  // of the kernel's, it may leave out the stream and the scratch
 };
 
 struct MetricPattern {
@@ -96,6 +110,7 @@ struct Program {
   bool repeatable = true;
   bool portable = true;
   double flops = 0;
+  std::optional<double> bytes;  // what its rate counts, if not the size of its inputs and outputs
 
   // Each is null for any other kind.
   [[nodiscard]] const UserKernel* user_kernel() const { return std::get_if<UserKernel>(&code); }

@@ -75,6 +75,7 @@ void print_problem(std::string_view text);
 Subcommand run_command();
 Subcommand resume_command();
 Subcommand check_command();
+Subcommand init_command();
 Subcommand generate_command();
 Subcommand reproduce_command();
 Subcommand submit_command();

@@ -21,6 +21,7 @@ int generate_inputs(const Invocation& invocation) {
   const std::optional<Path> out = out_folder(invocation);
   if (!out) throw BadInput("generate needs --out DIR");
   Plan plan = plan_from(invocation);
+  plan.inputs().skips_expected_files = true;
   std::uint64_t disk_bytes = 0;
   std::vector<std::string> notes;
   plan.validate(plan.all_indices(), [&](std::size_t, const Case& spec) {

@@ -17,10 +17,10 @@ namespace {
 
 std::vector<Subcommand> subcommands() {
   return {
-      run_command(),       resume_command(),  check_command(),  generate_command(),
-      reproduce_command(), submit_command(),  work_command(),   status_command(),
-      cancel_command(),    compare_command(), report_command(), devices_command(),
-      ops_command(),       keys_command(),
+      run_command(),      resume_command(),    init_command(),    check_command(),
+      generate_command(), reproduce_command(), submit_command(),  work_command(),
+      status_command(),   cancel_command(),    compare_command(), report_command(),
+      devices_command(),  ops_command(),       keys_command(),
   };
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -28,11 +29,13 @@ constexpr auto known_types = std::to_array<KnownType>({
     {'i', 8, "long long", Dtype::i64},
     {'u', 4, "unsigned int", Dtype::u32},
     {'u', 1, "unsigned char", Dtype::u8},
-    {'u', 8, "size_t"},
-    {'i', 2, "short"},
-    {'u', 2, "unsigned short"},
-    {'i', 1, "char"},
-    {'b', 1, "bool"},
+    {'u', 8, "size_t", Dtype::u64},
+    {'i', 2, "short", Dtype::i16},
+    {'u', 2, "unsigned short", Dtype::u16},
+    {'i', 1, "char", Dtype::i8},
+    {'b', 1, "bool", Dtype::boolean},
+    {'e', 1, "__nv_fp8_e4m3", Dtype::f8e4m3},
+    {'f', 1, "__nv_fp8_e5m2", Dtype::f8e5m2},
     {'v', 0, "void"},
 });
 
@@ -44,6 +47,8 @@ const KnownType* known_type(const CppType& type) {
 }
 
 std::string describe(const CppType& type) {
+  if (type.kind == 's') return "cudaStream_t";
+  if (type.kind == 'x') return fmt::format(".b{}", 8 * type.size);
   const KnownType* const known = known_type(type);
   return std::string(known ? known->name : "<other type>") + (type.is_pointer ? "*" : "");
 }
@@ -76,20 +81,104 @@ void require_element_type(const CppType& type, const Argument& argument, const B
                   buffer.name, name_of(buffer.dtype)));
 }
 
-void check_argument(const CppType& type, const Argument& argument,
-                    std::span<const Buffer> buffers) {
-  if (argument.number) {
+// A parameter of PTX or a cubin takes the type that the job states.
+CppType stated_type(const CppType& type, const Argument& argument) {
+  if (type.kind != 'x') return type;
+  if (!argument.number) {
+    if (type.size != sizeof(void*)) throw BadInput("which is too small for a pointer");
+    return {.kind = 'v', .is_pointer = true};
+  }
+  if (!argument.dtype) {
+    throw BadInput(
+        fmt::format("so state its type, as in {{i{}: {}}}", 8 * type.size, argument.text));
+  }
+  const KnownType& stated = *std::ranges::find(known_types, argument.dtype, &KnownType::dtype);
+  if (stated.size != type.size) throw BadInput(fmt::format("not {}", name_of(*argument.dtype)));
+  return {stated.kind, stated.size};
+}
+
+bool is_wider_float(const CppType& type, Dtype dtype) {
+  return type.kind == 'f' && type.size >= 4 && !is_integer(dtype) && size_of(dtype) < type.size;
+}
+
+void check_argument(const CppType& type, const Argument& argument, std::span<const Buffer> buffers,
+                    bool may_widen) {
+  if (type.kind == 's') {
+    if (argument.buffer || argument.number) throw BadInput("so it takes 'stream' or null");
+  } else if (argument.is_stream) {
+    throw BadInput("not cudaStream_t");
+  } else if (argument.number) {
     if (type.is_pointer) throw BadInput("but it is given a number, not a buffer or null");
+    if (argument.dtype && argument.dtype != dtype_of(type)) {
+      throw BadInput(fmt::format("not {}", name_of(*argument.dtype)));
+    }
     scalar_bits(type, *argument.number);
   } else if (!type.is_pointer) {
     throw BadInput(
         fmt::format("but it is given {}, not a number", argument.buffer ? "a buffer" : "null"));
   } else if (argument.buffer) {
-    require_element_type(type, argument, buffers[*argument.buffer]);
+    const Buffer& buffer = buffers[*argument.buffer];
+    if (!may_widen || !is_wider_float(type, buffer.dtype)) {
+      require_element_type(type, argument, buffer);
+    }
   }
 }
 
+std::string describe(const CppFunction& function) {
+  std::vector<std::string> types;
+  types.reserve(function.parameters.size());
+  for (const CppType& type : function.parameters) types.push_back(describe(type));
+  return fmt::format("{}({})", function.name, fmt::join(types, ", "));
+}
+
+// Empty if the call fits.
+std::string problems_of(const CppFunction& function, Role role, std::span<const Argument> arguments,
+                        std::span<const Buffer> buffers) {
+  const bool wants_kernel = role == Role::kernel;
+  if (function.is_kernel.value_or(wants_kernel) != wants_kernel) {
+    return function.name + (wants_kernel ? " is a host function, so the job takes no 'launch'"
+                            : role == Role::launcher
+                                ? " is a kernel, so the job needs 'launch: {block: ...}'"
+                                : " is a kernel, and this must be a host function");
+  }
+  const std::vector<CppType>& parameters = function.parameters;
+  if (parameters.size() != arguments.size()) {
+    if (role == Role::setup) return describe(function) + " is the setup, which takes no arguments";
+    return fmt::format("{} takes {}, but args has {}", describe(function),
+                       counted(parameters.size(), "argument"), arguments.size());
+  }
+  std::vector<std::string> problems;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    try {
+      check_argument(stated_type(parameters[i], arguments[i]), arguments[i], buffers,
+                     role == Role::reference);
+    } catch (const BadInput& problem) {
+      problems.push_back(fmt::format("argument {} of {} ('{}') is {}, {}", i + 1, function.name,
+                                     arguments[i].text, describe(parameters[i]), problem.what()));
+    }
+  }
+  return fmt::to_string(fmt::join(problems, "\n"));
+}
+
+// Of the overloads that fit, the best has the fewest arguments that are not its own type.
+std::size_t conversions_of(const CppFunction& function, std::span<const Argument> arguments,
+                           std::span<const Buffer> buffers) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments[i];
+    const std::optional<Dtype> dtype = dtype_of(function.parameters[i]);
+    if (argument.buffer && dtype != buffers[*argument.buffer].dtype) ++count;
+    if (argument.number && dtype && is_integer(*dtype) != argument.number->is_integer()) ++count;
+  }
+  return count;
+}
+
 }  // namespace
+
+std::optional<Dtype> dtype_of(const CppType& type) {
+  const KnownType* const known = known_type(type);
+  return known ? known->dtype : std::nullopt;
+}
 
 std::vector<std::uint64_t> find_table(std::string_view library, std::uint64_t marker) {
   const std::size_t at = library.find({reinterpret_cast<const char*>(&marker), sizeof marker});
@@ -115,24 +204,31 @@ std::vector<CppType> decode_types(std::span<const std::uint64_t> codes) {
   return types;
 }
 
-void check_arguments(std::string_view function, std::span<const CppType> parameters,
-                     std::span<const Argument> arguments, std::span<const Buffer> buffers) {
-  if (parameters.size() != arguments.size()) {
-    std::vector<std::string> types(parameters.size());
-    std::ranges::transform(parameters, types.begin(), describe);
-    throw BadInput(fmt::format("{}({}) takes {}, but args has {}", function, fmt::join(types, ", "),
-                               counted(parameters.size(), "argument"), arguments.size()));
-  }
+const CppFunction& choose_function(std::span<const CppFunction> functions, std::string_view name,
+                                   Role role, std::span<const Argument> arguments,
+                                   std::span<const Buffer> buffers) {
+  std::multimap<std::size_t, const CppFunction*> fitting;
   std::vector<std::string> problems;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    try {
-      check_argument(parameters[i], arguments[i], buffers);
-    } catch (const BadInput& problem) {
-      problems.push_back(fmt::format("argument {} of {} ('{}') is {}, {}", i + 1, function,
-                                     arguments[i].text, describe(parameters[i]), problem.what()));
+  std::string each_problem;
+  for (const CppFunction& function : functions) {
+    if (function.name != name) continue;
+    problems.push_back(problems_of(function, role, arguments, buffers));
+    each_problem += fmt::format("\n{}: {}", describe(function), problems.back());
+    if (problems.back().empty()) {
+      fitting.emplace(conversions_of(function, arguments, buffers), &function);
     }
   }
-  if (!problems.empty()) throw BadInput(fmt::format("{}", fmt::join(problems, "\n")));
+  if (fitting.empty()) {
+    throw BadInput(problems.size() == 1
+                       ? problems.front()
+                       : fmt::format("args fit no overload of {}:{}", name, each_problem));
+  }
+  const auto best = fitting.begin();
+  if (fitting.count(best->first) > 1) {
+    throw BadInput(fmt::format("args fit both {} and {}; state a number's type, as in {{i32: n}}",
+                               describe(*best->second), describe(*std::next(best)->second)));
+  }
+  return *best->second;
 }
 
 void check_symbol(std::string_view symbol, const CppType& type, const Argument& argument,
@@ -151,12 +247,14 @@ void check_symbol(std::string_view symbol, const CppType& type, const Argument& 
 
 PackedArguments::PackedArguments(std::span<const CppType> parameters,
                                  std::span<const Argument> arguments,
-                                 std::span<std::byte* const> buffers)
+                                 std::span<std::byte* const> buffers, void* stream)
     : values_(arguments.size()) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
     if (argument.buffer) values_[i] = reinterpret_cast<std::uintptr_t>(buffers[*argument.buffer]);
-    if (argument.number) values_[i] = scalar_bits(parameters[i], *argument.number);
+    if (argument.number)
+      values_[i] = scalar_bits(stated_type(parameters[i], argument), *argument.number);
+    if (argument.is_stream) values_[i] = reinterpret_cast<std::uintptr_t>(stream);
     pointers_.push_back(&values_[i]);
   }
 }

@@ -1,7 +1,11 @@
 #include "compile/kernel_wrapper.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <array>
+
+#include "compile/device_code.hpp"
 #include "compile/kernel_signature.hpp"
 
 namespace gridrun {
@@ -15,15 +19,25 @@ constexpr std::string_view wrapper_prelude = R"(
 #include <utility>
 struct __half;
 struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace gridrun_wrapper {
 using Word = unsigned long long;
 
+template <Word Size> struct Untyped { char bytes[Size]; };
+template <class T> constexpr bool is_untyped = false;
+template <Word Size> constexpr bool is_untyped<Untyped<Size>> = true;
+
 template <class T> constexpr Word element_code() {
   if constexpr (std::is_void_v<T>) return 'v';
+  else if constexpr (is_untyped<T>) return sizeof(T) <= 8 ? 'x' | sizeof(T) << 8 : 'o';
   else if constexpr (std::is_enum_v<T>) return element_code<std::underlying_type_t<T>>();
   else if constexpr (std::is_same_v<T, __half>) return 'f' | 2 << 8;
   else if constexpr (std::is_same_v<T, __nv_bfloat16>) return 'h' | 2 << 8;
+  else if constexpr (std::is_same_v<T, __nv_fp8_e4m3>) return 'e' | 1 << 8;
+  else if constexpr (std::is_same_v<T, __nv_fp8_e5m2>) return 'f' | 1 << 8;
+  else if constexpr (std::is_same_v<T, CUstream_st>) return 's';
   else if constexpr (std::is_same_v<T, bool>) return 'b' | 1 << 8;
   else if constexpr (std::is_floating_point_v<T>) return 'f' | sizeof(T) << 8;
   else if constexpr (std::is_integral_v<T>) return (std::is_signed_v<T> ? 'i' : 'u') | sizeof(T) << 8;
@@ -43,96 +57,155 @@ template <class... Symbols> constexpr auto describe_symbols(Word marker) {
   return Table<sizeof...(Symbols)>{marker, sizeof...(Symbols), {symbol_code<Symbols>...}};
 }
 
+template <class Signature> struct Overload;
+template <class... Parameters> struct Overload<void(Parameters...)> {
+  template <class Result> static constexpr auto of(Result (*function)(Parameters...)) { return function; }
+};
+
 template <class Result, class... Parameters, std::size_t... I>
-void call(Result (*function)(Parameters...), void** arguments, std::index_sequence<I...>) {
-  function(*static_cast<std::decay_t<Parameters>*>(arguments[I])...);
+int call(Result (*function)(Parameters...), void** arguments, std::index_sequence<I...>) {
+  if constexpr (std::is_same_v<Result, cudaError_t>) {
+    return function(static_cast<Parameters&&>(*static_cast<std::decay_t<Parameters>*>(arguments[I]))...);
+  } else {
+    (void)function(static_cast<Parameters&&>(*static_cast<std::decay_t<Parameters>*>(arguments[I]))...);
+    return 0;
+  }
 }
 template <class Result, class... Parameters>
-void call(Result (*function)(Parameters...), void** arguments) {
-  call(function, arguments, std::index_sequence_for<Parameters...>{});
+int call(Result (*function)(Parameters...), void** arguments) {
+  return call(function, arguments, std::index_sequence_for<Parameters...>{});
 }
 }  // namespace gridrun_wrapper
 
 #define GRIDRUN_EXPORT extern "C" __attribute__((visibility("default")))
-static const void* gridrun_kernel_address();
-)";
+static const void* gridrun_address(int);
 
-// The library has a CUDA runtime of its own, and only that one knows the kernel.
-constexpr std::string_view wrapper_launcher = R"(
-GRIDRUN_EXPORT int gridrun_inspect(unsigned long long* figures, const char** name) {
+// The library has a CUDA runtime of its own, and only that one knows its kernels and its errors.
+GRIDRUN_EXPORT int gridrun_inspect(int kernel, unsigned long long* figures, const char** name) {
   cudaFuncAttributes attributes{};
-  const cudaError_t status = cudaFuncGetAttributes(&attributes, gridrun_kernel_address());
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, gridrun_address(kernel));
   figures[0] = attributes.numRegs;
   figures[1] = attributes.sharedSizeBytes;
   figures[2] = attributes.localSizeBytes;
   figures[3] = attributes.maxThreadsPerBlock;
 #if CUDART_VERSION >= 12030
-  cudaFuncGetName(name, gridrun_kernel_address());
+  cudaFuncGetName(name, gridrun_address(kernel));
 #endif
   return status;
 }
-GRIDRUN_EXPORT int gridrun_reserve_shared(int bytes) {
-  return cudaFuncSetAttribute(gridrun_kernel_address(), cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+GRIDRUN_EXPORT int gridrun_reserve_shared(int kernel, int bytes) {
+  return cudaFuncSetAttribute(gridrun_address(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
 }
-GRIDRUN_EXPORT int gridrun_launch(const unsigned long long* sizes, void** arguments, cudaStream_t stream) {
-  return cudaLaunchKernel(gridrun_kernel_address(), dim3(sizes[0], sizes[1], sizes[2]),
+GRIDRUN_EXPORT int gridrun_launch(int kernel, const unsigned long long* sizes, void** arguments, cudaStream_t stream) {
+  return cudaLaunchKernel(gridrun_address(kernel), dim3(sizes[0], sizes[1], sizes[2]),
                           dim3(sizes[3], sizes[4], sizes[5]), arguments, sizes[6], stream);
 }
+GRIDRUN_EXPORT int gridrun_start() { return cudaFree(nullptr); }
+GRIDRUN_EXPORT int gridrun_last_error() { return cudaGetLastError(); }
+GRIDRUN_EXPORT const char* gridrun_error_name(int error) { return cudaGetErrorName(cudaError_t(error)); }
 )";
 
-std::string exported_table(std::string_view name, const std::string& value) {
-  return fmt::format("GRIDRUN_EXPORT constexpr auto gridrun_{}_table = gridrun_wrapper::{};\n",
-                     name, value);
+// The headers of the types that `dtype` can stand for.
+constexpr auto type_headers = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"__half", "cuda_fp16.h"}, {"__nv_bfloat16", "cuda_bf16.h"}, {"__nv_fp8", "cuda_fp8.h"}});
+
+std::string headers_for(const std::string& from_job) {
+  std::string lines;
+  for (const auto& [type, header] : type_headers) {
+    if (from_job.find(type) != std::string::npos) lines += fmt::format("#include <{}>\n", header);
+  }
+  return lines;
 }
 
-std::string exported_signature(std::string_view name, std::uint64_t marker,
-                               const std::string& function) {
-  return exported_table(name, fmt::format("describe({}ULL, decltype(&{}){{}})", marker, function));
+std::string joined(const std::vector<Parameter>& parameters) {
+  std::string text;
+  for (const Parameter& parameter : parameters) text += (text.empty() ? "" : ", ") + parameter.text;
+  return text;
+}
+
+// Defines gridrun_function_INDEX, a pointer to it.
+std::string function_pointer(std::size_t index, const ExportedFunction& function) {
+  const std::string start = fmt::format("static constexpr auto gridrun_function_{} = ", index);
+  if (!function.overload) return fmt::format("{}&{};\n", start, function.name);
+  // The signature is written in the function's own namespace, where its types have their names.
+  Declaration alias = *function.overload;
+  alias.name = fmt::format("gridrun_signature_{}", index);
+  std::string text = fmt::format("using {} = void({});", alias.name, joined(alias.parameters));
+  std::string signature = alias.full_name();
+  if (alias.is_template) {
+    text = fmt::format("template <{}> {}", joined(alias.template_parameters), text);
+    signature += function.name.substr(function.name.find('<'));
+  }
+  for (std::size_t i = alias.namespaces.size(); i-- > 0;) {
+    text = fmt::format("namespace {} {{ {} }}", alias.namespaces[i], text);
+  }
+  return fmt::format("{}\n{}gridrun_wrapper::Overload<{}>::of(&{});\n", text, start, signature,
+                     function.name);
+}
+
+std::string exported_functions(const std::vector<ExportedFunction>& functions) {
+  std::string text;
+  std::string addresses;
+  std::string calls;
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    text += function_pointer(i, functions[i]);
+    text += fmt::format(
+        "GRIDRUN_EXPORT constexpr auto gridrun_table_{0} = "
+        "gridrun_wrapper::describe({1}ULL, gridrun_function_{0});\n",
+        i, function_marker + i);
+    addresses +=
+        fmt::format("if (gridrun_index == {0}) return (const void*)gridrun_function_{0};\n", i);
+    calls += fmt::format(
+        "if (gridrun_index == {0}) return gridrun_wrapper::call(gridrun_function_{0}, "
+        "gridrun_arguments);\n",
+        i);
+  }
+  return fmt::format(
+      "{}static const void* gridrun_address(int gridrun_index) {{\n{}return nullptr;\n}}\n"
+      "GRIDRUN_EXPORT int gridrun_call(int gridrun_index, void** gridrun_arguments) {{\n"
+      "{}return cudaErrorInvalidValue;\n}}\n",
+      text, addresses, calls);
 }
 
 std::string exported_symbols(const std::vector<std::string>& symbols) {
-  std::string types;
+  if (symbols.empty()) return "";
   std::string cases;
   for (std::size_t i = 0; i < symbols.size(); ++i) {
-    types += fmt::format("{}decltype({})", i > 0 ? ", " : "", symbols[i]);
-    cases += fmt::format(
-        "  if (gridrun_index == {}) return cudaGetSymbolAddress(gridrun_address, {});\n", i,
-        symbols[i]);
+    cases +=
+        fmt::format("if (gridrun_index == {}) return cudaGetSymbolAddress(gridrun_found, {});\n", i,
+                    symbols[i]);
   }
-  return exported_table("symbol",
-                        fmt::format("describe_symbols<{}>({}ULL)", types, symbols_marker)) +
-         "GRIDRUN_EXPORT int gridrun_symbol(int gridrun_index, void** gridrun_address) {\n" +
-         cases + "  return cudaErrorInvalidSymbol;\n}\n";
+  return fmt::format(
+      "GRIDRUN_EXPORT constexpr auto gridrun_symbol_table = "
+      "gridrun_wrapper::describe_symbols<decltype({})>({}ULL);\n"
+      "GRIDRUN_EXPORT int gridrun_symbol(int gridrun_index, void** gridrun_found) {{\n"
+      "{}return cudaErrorInvalidSymbol;\n}}\n",
+      fmt::join(symbols, "), decltype("), symbols_marker, cases);
 }
 
 }  // namespace
 
-std::string wrapper_source(const KernelVariant& variant) {
-  std::string source(wrapper_prelude);
-  if (!variant.kernel.empty()) source += wrapper_launcher;
-  std::string from_job = variant.kernel + variant.function;
-  for (const std::string& define : variant.defines) from_job += define;
-  if (from_job.find("__half") != std::string::npos) source += "#include <cuda_fp16.h>\n";
-  if (from_job.find("__nv_bfloat16") != std::string::npos) source += "#include <cuda_bf16.h>\n";
+std::string including_source(const KernelVariant& variant, const std::filesystem::path& file) {
+  std::string macros;
+  for (const std::string& define : variant.defines) macros += fmt::format("#define {}\n", define);
+  return fmt::format("{}{}#include \"{}\"\n", file.extension() == ".c" ? "" : headers_for(macros),
+                     macros, file.lexically_relative(variant.file.parent_path()).native());
+}
 
-  for (const std::string& define : variant.defines) source += fmt::format("#define {}\n", define);
-  source += fmt::format("#include \"{}\"\n", variant.file.filename().native());
-  source += "#line 1 \"(the names in the job file)\"\n";
-  if (!variant.kernel.empty()) {
-    source += exported_signature("kernel", kernel_marker, variant.kernel);
-    source +=
-        fmt::format("static const void* gridrun_kernel_address() {{ return (const void*)&{}; }}\n",
-                    variant.kernel);
-    if (!variant.symbols.empty()) source += exported_symbols(variant.symbols);
+std::string wrapper_source(const KernelVariant& variant, const Exports& exports) {
+  if (variant.is_program) return including_source(variant, variant.file);
+  if (is_device_code(variant.file)) {
+    // The stand-ins are named for their place in the exports.
+    std::vector<ExportedFunction> stand_ins(exports.functions.size());
+    for (std::size_t i = 0; i < stand_ins.size(); ++i) stand_ins[i].name = stand_in_name(i);
+    return fmt::format("{}#include \"{}\"\n{}", wrapper_prelude, stand_ins_file,
+                       exported_functions(stand_ins));
   }
-  if (!variant.function.empty()) {
-    source += exported_signature("function", function_marker, variant.function);
-    source += fmt::format(
-        "GRIDRUN_EXPORT void gridrun_reference(void** gridrun_arguments) {{\n"
-        "  gridrun_wrapper::call(&{}, gridrun_arguments);\n}}\n",
-        variant.function);
-  }
-  return source;
+  std::string names;
+  for (const ExportedFunction& function : exports.functions) names += function.name;
+  return fmt::format("{}{}{}#line 1 \"{}\"\n{}{}", wrapper_prelude, headers_for(names),
+                     including_source(variant, variant.file), job_names_place,
+                     exported_functions(exports.functions), exported_symbols(exports.symbols));
 }
 
 }  // namespace gridrun

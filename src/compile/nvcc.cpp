@@ -4,57 +4,18 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.hpp"
+#include "base/host.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "compile/kernel_wrapper.hpp"
+#include "compile/build_inputs.hpp"
+#include "compile/build_messages.hpp"
+#include "compile/device_code.hpp"
+#include "compile/nvcc_options.hpp"
 
 namespace gridrun {
 namespace {
-
-// Replaces the job's own choice of code, and keeps its other options.
-std::vector<std::string> options_for_cpu(const KernelVariant& variant) {
-  static constexpr std::array<std::string_view, 7> choices = {
-      "-arch", "--gpu-architecture", "-gencode", "--generate-code",
-      "-code", "--gpu-code",         "-cudart"};
-  std::vector<std::string> options;
-  std::string target = "compute_90";
-  bool is_value = false;
-  for (const std::string& option : variant.options) {
-    const std::string_view name = std::string_view(option).substr(0, option.find_first_of("= "));
-    const bool is_choice = std::ranges::count(choices, name) > 0;
-    if (!is_choice && !is_value) options.push_back(option);
-    // So that its instructions compile, and can be refused by name.
-    if (option.find("_90a") != std::string::npos) target = "compute_90a";
-    is_value = is_choice && name == option;
-  }
-  options.insert(options.end(), {fmt::format("-gencode=arch={0},code={0}", target), "--no-compress",
-                                 "-cudart=none", "-cudadevrt=none", "--pre-include",
-                                 variant.runtime_folder / "gridrun_properties.cuh", "-L",
-                                 variant.runtime_folder, "-lgridrun_runtime"});
-  return options;
-}
-
-std::vector<std::string> nvcc_flags(KernelVariant variant, int architecture) {
-  if (!variant.runtime_folder.empty()) variant.options = options_for_cpu(variant);
-  std::vector<std::string> flags = {
-      "-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off,-iquote,."};
-  const auto unless_given = [&](std::initializer_list<std::string_view> spellings,
-                                std::string flag) {
-    const bool given = std::ranges::any_of(variant.options, [&](const std::string& option) {
-      return std::ranges::any_of(spellings, [&](auto start) { return option.starts_with(start); });
-    });
-    if (!given) flags.push_back(std::move(flag));
-  };
-  unless_given({"-O", "--optimize"}, "-O2");
-  unless_given({"-G", "--device-debug", "-lineinfo", "--generate-line-info"}, "-lineinfo");
-  unless_given({"-arch", "--gpu-architecture", "-gencode", "--generate-code"},
-               fmt::format("-arch=sm_{}", architecture));
-  flags.insert(flags.end(), variant.options.begin(), variant.options.end());
-  return flags;
-}
 
 // Folders go by CPATH, since nvcc hands its -I options to a shell.
 std::string include_path(const KernelVariant& variant) {
@@ -77,18 +38,168 @@ std::string program_identity(const std::optional<Path>& program) {
 // nvcc writes a Make rule: the target, then one escaped path on each continued line.
 std::vector<Path> read_dependencies(const Path& rule_file) {
   std::vector<Path> files;
+  if (!std::filesystem::exists(rule_file)) return files;
   const std::string rule = InputFile(rule_file).read_all();
   const std::vector<std::string_view> lines = split(rule, '\n');
   for (std::string_view line : std::span(lines).subspan(1)) {
     if (line.ends_with('\\')) line.remove_suffix(1);
     std::string path(trim(line));
     for (std::size_t at = 0; (at = path.find("\\ ", at)) != std::string::npos;) path.erase(at, 1);
-    if (!path.empty()) files.push_back(Path(path).lexically_normal());
+    if (!path.empty()) files.emplace_back(path);
   }
-  std::ranges::sort(files);
-  files.erase(std::ranges::unique(files).begin(), files.end());
   return files;
 }
+
+// A shared library is found again by the path that it was linked with.
+std::string path_for_nvcc(const KernelVariant& variant, const Path& file) {
+  return file.extension() == ".so" ? file : file.lexically_relative(variant.file.parent_path());
+}
+
+// Hides all but the wrapper's functions. So the linker may drop the rest, and no "unique" symbol of
+// an inline function keeps the library loaded.
+constexpr std::string_view export_script = "{ global: gridrun_*; local: *; };\n";
+
+class Build {
+ public:
+  Build(const KernelVariant& variant, int architecture, const Path& folder)
+      : variant_(variant), folder_(folder), options_(nvcc_options(variant, architecture)) {
+    if (folder.native().find(',') == std::string::npos) return;
+    throw MachineFailure(
+        fmt::format("nvcc cannot work in '{}', as it splits paths at commas: set XDG_CACHE_HOME to "
+                    "another folder",
+                    folder.native()));
+  }
+
+  NvccResult run(const Exports& exports) {
+    const bool is_source = !is_device_code(variant_.file);
+    bool compiled = (is_source || pack_device_code(exports)) &&
+                    compile("gridrun_wrapper.cu", wrapper_source(variant_, exports));
+    if (is_source) read_declarations(folder_ / "gridrun_wrapper.cpp4.ii");
+    for (const Path& source : variant_.sources) {
+      if (!compiled) break;
+      if (is_linked(source)) {
+        linked_.push_back(path_for_nvcc(variant_, source));
+      } else {
+        compiled = compile(
+            fmt::format("gridrun_wrapper_{}{}", linked_.size(), source.extension().native()),
+            including_source(variant_, source));
+      }
+    }
+    if (compiled) link();
+    return std::move(result_);
+  }
+
+  NvccResult only_preprocess() {
+    const Path source = folder_ / "gridrun_wrapper.cu";
+    replace_file(source, including_source(variant_, variant_.file));
+    result_.messages = nvcc({"-E", source, "-o", folder_ / "text"}).errors;
+    read_declarations(folder_ / "text");
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] Captured nvcc(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), nvcc_path());
+    arguments.insert(arguments.end(), options_.begin(), options_.end());
+    std::vector<std::string> environment = current_environment();
+    std::erase_if(environment, [](std::string_view setting) {
+      return setting.starts_with("CPATH=") || setting.starts_with("TMPDIR=") ||
+             setting.starts_with("LC_ALL=");
+    });
+    // The messages are read, so they must be in English.
+    environment.insert(environment.end(),
+                       {include_path(variant_), "TMPDIR=" + folder_.native(), "LC_ALL=C"});
+    return capture(killed_with_parent({arguments, variant_.file.parent_path(), environment}));
+  }
+
+  void read_declarations(const Path& preprocessed) {
+    if (!std::filesystem::exists(preprocessed)) return;
+    result_.declarations = find_declarations(InputFile(preprocessed).read_all());
+  }
+
+  // A #line directive puts its name among the dependencies, file or not.
+  void add_read(const Path& file) {
+    std::error_code absent;
+    if (!file.native().starts_with(folder_.native()) &&
+        std::filesystem::is_regular_file(variant_.file.parent_path() / file, absent)) {
+      result_.read.push_back(file);
+    }
+  }
+
+  bool pack_device_code(const Exports& exports) {
+    const std::vector<DeviceEntry> entries = read_device_entries(variant_.file);
+    for (const DeviceEntry& entry : entries) {
+      result_.declarations.push_back({.name = entry.name, .is_kernel = true});
+    }
+    std::vector<DeviceEntry> wanted;
+    for (const ExportedFunction& function : exports.functions) {
+      const DeviceEntry* const entry = find_device_entry(entries, function.name);
+      if (!entry) {
+        result_.messages = fmt::format("{}: error: \"{}\"", job_names_place, function.name);
+        return false;
+      }
+      wanted.push_back(*entry);
+    }
+    const Path packed = folder_ / "gridrun_code.fatbin";
+    replace_file(folder_ / stand_ins_file, stand_ins_source(wanted, packed));
+    const Captured outcome =
+        nvcc({"-fatbin", Path(".") / variant_.file.filename(), "-o", packed, "-Xptxas=-v"});
+    result_.messages = outcome.errors + outcome.output;
+    return outcome.status == 0;
+  }
+
+  bool compile(const std::string& name, const std::string& text) {
+    const std::string source = folder_ / name;
+    replace_file(source, text);
+    linked_.push_back(source + ".o");
+    const Captured outcome = nvcc({"-c", source, "-o", linked_.back(), "-Xptxas=-v", "-MD", "-MF",
+                                   source + ".d", "--keep", "--keep-dir", folder_});
+    result_.messages += outcome.errors + outcome.output;
+    for (const Path& file : read_dependencies(source + ".d")) add_read(file);
+    return outcome.status == 0;
+  }
+
+  [[nodiscard]] bool needs_device_link() const {
+    const std::string given =
+        fmt::format("{} {}", fmt::join(options_, " "), fmt::join(inherited_nvcc_options(), " "));
+    return !variant_.libraries.empty() || std::ranges::any_of(variant_.sources, is_linked) ||
+           std::ranges::any_of(words("-rdc", "-relocatable", "-dlto", "-optf", "-options-file"),
+                               [&](auto word) { return given.find(word) != std::string::npos; });
+  }
+
+  void link() {
+    // `-x cu` would have nvcc compile the objects.
+    remove_options(options_, words("-x", "--x"), [](std::string_view) { return true; });
+    const Path product = folder_ / "product";
+    // -z defs: an undefined function is an error now, not when the library is loaded.
+    std::vector<std::string> arguments = {"-o", product, "-Xlinker=--gc-sections,-z,defs,--trace"};
+    arguments.insert(arguments.end(), linked_.begin(), linked_.end());
+    if (!needs_device_link()) arguments.emplace_back("--no-device-link");
+    if (!variant_.is_program) {
+      replace_file(folder_ / "gridrun_exports", export_script);
+      arguments.insert(arguments.end(),
+                       {"-shared", "-L", folder_, "-Xlinker=--version-script=gridrun_exports"});
+    }
+    for (const std::string& name : variant_.libraries) arguments.push_back("-l" + name);
+    Captured outcome = nvcc(arguments);
+    // The toolkit's libraries take long to load, so they come only if something is missing. They
+    // are machine code, which the CPU cannot run.
+    const std::vector<std::string> wanted = toolkit_libraries_for(outcome.errors);
+    if (!wanted.empty() && variant_.runtime_folder.empty()) {
+      for (const std::string& name : wanted) arguments.push_back("-l" + name);
+      outcome = nvcc(arguments);
+    }
+    result_.messages += outcome.errors;
+    for (const std::string_view line : split(outcome.output, '\n')) add_read(line);
+    if (outcome.status == 0) result_.product = product;
+  }
+
+  const KernelVariant& variant_;
+  const Path& folder_;
+  std::vector<std::string> options_;
+  std::vector<std::string> linked_;
+  NvccResult result_;
+};
 
 }  // namespace
 
@@ -110,54 +221,26 @@ std::string nvcc_version() {
 }
 
 std::vector<std::string> build_recipe(const KernelVariant& variant, int architecture) {
-  std::vector<std::string> recipe = nvcc_flags(variant, architecture);
-  recipe.insert(recipe.end(),
-                {wrapper_source(variant), include_path(variant), program_identity(nvcc_path()),
-                 program_identity(find_program("g++"))});
-  for (const char* const name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"}) {
-    const char* const setting = std::getenv(name);
-    recipe.emplace_back(setting ? setting : "");
+  std::vector<std::string> recipe = nvcc_options(variant, architecture);
+  std::ranges::copy(search_settings(), std::back_inserter(recipe));
+  if (fmt::to_string(fmt::join(recipe, " ")).find("=native") != std::string::npos) {
+    recipe.push_back(cpu_name());
   }
+  recipe.insert(recipe.end(),
+                {wrapper_source(variant, {}), include_path(variant), program_identity(nvcc_path()),
+                 program_identity(find_program("gcc")), program_identity(find_program("g++"))});
+  for (const Path& source : variant.sources) recipe.push_back(path_for_nvcc(variant, source));
+  for (const std::string& name : variant.libraries) recipe.push_back("-l" + name);
   return recipe;
 }
 
-NvccResult run_nvcc(const KernelVariant& variant, int architecture, const Path& folder) {
-  if (folder.native().find(',') != std::string::npos) {
-    throw MachineFailure(
-        fmt::format("nvcc cannot work in '{}', as it splits paths at commas: set XDG_CACHE_HOME to "
-                    "another folder",
-                    folder.native()));
-  }
-  const Path wrapper = folder / "gridrun_wrapper.cu";
-  const Path rule = folder / "dependencies";
-  replace_file(wrapper, wrapper_source(variant));
+NvccResult run_nvcc(const KernelVariant& variant, const Exports& exports, int architecture,
+                    const Path& folder) {
+  return Build(variant, architecture, folder).run(exports);
+}
 
-  const auto nvcc = [&](const std::vector<std::string>& action) {
-    Command command{{nvcc_path(), wrapper}, variant.file.parent_path(), current_environment()};
-    std::ranges::copy(action, std::back_inserter(command.arguments));
-    std::ranges::copy(nvcc_flags(variant, architecture), std::back_inserter(command.arguments));
-    std::erase_if(*command.environment, [](const std::string& setting) {
-      return setting.starts_with("CPATH=") || setting.starts_with("TMPDIR=");
-    });
-    command.environment->insert(command.environment->end(),
-                                {include_path(variant), "TMPDIR=" + folder.native()});
-    return capture(killed_with_parent(command));
-  };
-
-  // -z defs: an undefined function is an error now, not when the library is loaded.
-  const Captured build = nvcc({"-shared", "-Xptxas=-v", "-Xlinker=-z,defs", "-MD", "-MF", rule,
-                               "-o", folder / "kernel.so"});
-  NvccResult result{build.status == 0, build.errors + build.output};
-  // A failed build still needs its headers listed, so that the run can freeze them.
-  if (result.succeeded || nvcc({"-M", "-MF", rule}).status == 0) {
-    result.dependencies = read_dependencies(rule);
-    // A #line directive puts its name on the list, file or not.
-    std::erase_if(result.dependencies, [&](const Path& file) {
-      return file == wrapper ||
-             !std::filesystem::is_regular_file(variant.file.parent_path() / file);
-    });
-  }
-  return result;
+NvccResult preprocess(const KernelVariant& variant, int architecture, const Path& folder) {
+  return Build(variant, architecture, folder).only_preprocess();
 }
 
 }  // namespace gridrun

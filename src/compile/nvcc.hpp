@@ -5,15 +5,16 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "case/program.hpp"
+#include "compile/kernel_wrapper.hpp"
 
 namespace gridrun {
 
 struct NvccResult {
-  bool succeeded = false;
+  Path product;  // the library or program; empty if the build failed
   std::string messages;
-  // Every file that the build read. The user's own are relative to the source's folder.
-  std::vector<Path> dependencies;
+  // What the compiler and the linker read. The user's own are relative to the source's folder.
+  std::vector<Path> read;
+  std::vector<Declaration> declarations;  // of the variant's file
 };
 
 // Throws MachineFailure if nvcc is not in PATH.
@@ -21,11 +22,14 @@ const Path& nvcc_path();
 // "13.0.88"
 std::string nvcc_version();
 
-// All that decides what nvcc builds, apart from the contents of files. It holds no absolute path
-// of the user's, so a copy of the sources elsewhere gives the same.
+// All that decides what nvcc builds, apart from the exports and the contents of files. A copy of
+// the sources elsewhere gives the same.
 std::vector<std::string> build_recipe(const KernelVariant& variant, int architecture);
 
-// Builds `folder`/kernel.so, using `folder` for scratch.
-NvccResult run_nvcc(const KernelVariant& variant, int architecture, const Path& folder);
+// Works in `folder`, which is empty.
+NvccResult run_nvcc(const KernelVariant& variant, const Exports& exports, int architecture,
+                    const Path& folder);
+// Only preprocesses, so the result has no product.
+NvccResult preprocess(const KernelVariant& variant, int architecture, const Path& folder);
 
 }  // namespace gridrun

@@ -3,19 +3,54 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "base/blocking_call.hpp"
 #include "base/error.hpp"
 #include "base/invariant.hpp"
 
 namespace gridrun {
+namespace {
+
+// They stay loaded, since cuBLAS and its like are slow to start. This also finds those that lie
+// outside the loader's path. One that fails here is found by the loader, or named by it.
+void keep_loaded(const std::vector<Path>& libraries) {
+  for (Path library : libraries) {
+    // The toolkit's stubs are only to link with.
+    if (library.parent_path().filename() == "stubs") {
+      library = library.parent_path().parent_path() / library.filename();
+    }
+    dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  }
+}
+
+void* load_afresh(const Path& library) {
+  void* const earlier = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (!earlier) return dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  // It is in use, or a thread_local keeps it loaded. To the loader, a copy is another library.
+  dlclose(earlier);
+  const Path copy = library.native() + "." + random_token();
+  replace_file(copy, InputFile(library).read_all());
+  void* const handle = dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL);
+  std::filesystem::remove(copy);
+  return handle;
+}
+
+}  // namespace
 
 UserLibrary::UserLibrary(const KernelVariant& variant, int architecture)
     : compiled_(compile_kernel(variant, architecture)) {
   if (!compiled_->errors.empty()) throw CaseFailure(Reason::compile, compiled_->errors);
-  handle_ = dlopen(compiled_->library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  const BlockingCall loading(BlockingStep::loading);
+  keep_loaded(compiled_->shared_libraries);
+  handle_ = load_afresh(compiled_->library);
   if (!handle_) {
     throw CaseFailure(Reason::compile, fmt::format("cannot load the build of '{}': {}",
                                                    variant.file.native(), dlerror()));
   }
+}
+
+UserLibrary::~UserLibrary() {
+  const BlockingCall unloading(BlockingStep::loading);
+  dlclose(handle_);
 }
 
 void* UserLibrary::address_of(const char* name) const {
@@ -24,21 +59,15 @@ void* UserLibrary::address_of(const char* name) const {
   return address;
 }
 
-void check_call(const UserKernel& kernel, const CompiledKernel& built,
-                std::span<const Buffer> buffers) {
-  if (!built.errors.empty()) return;
-  check_arguments(kernel.variant.kernel, built.kernel_parameters, kernel.arguments, buffers);
-  for (std::size_t i = 0; i < kernel.symbols.size(); ++i) {
-    check_symbol(kernel.variant.symbols[i], built.symbols.at(i), kernel.symbols[i],
-                 buffers[kernel.symbols[i].buffer.value_or(0)]);
+int UserLibrary::call_function(const CppFunction& function, void** arguments,
+                               std::string_view what) const {
+  try {
+    return call<int>("gridrun_call", function.index, arguments);
+  } catch (const std::exception& error) {
+    throw CaseFailure(Reason::fault, fmt::format("{} threw: {}", what, error.what()));
+  } catch (...) {
+    throw CaseFailure(Reason::fault, fmt::format("{} threw an exception", what));
   }
-}
-
-void check_call(const HostFunction& function, const CompiledKernel& built,
-                std::span<const Buffer> buffers) {
-  if (!built.errors.empty()) return;
-  check_arguments(function.variant.function, built.function_parameters, function.arguments,
-                  buffers);
 }
 
 }  // namespace gridrun

@@ -1,4 +1,5 @@
-// A user's source file, compiled and loaded into this process.
+// A user's source file, compiled and loaded into this process. Each one is a fresh load, so its
+// static and `__device__` variables are as the source sets them.
 #pragma once
 
 #include <memory>
@@ -11,6 +12,9 @@ class UserLibrary {
  public:
   // Throws CaseFailure if it does not compile or load.
   UserLibrary(const KernelVariant& variant, int architecture);
+  UserLibrary(const UserLibrary&) = delete;
+  UserLibrary& operator=(const UserLibrary&) = delete;
+  ~UserLibrary();
 
   [[nodiscard]] const CompiledKernel& compiled() const { return *compiled_; }
 
@@ -20,17 +24,15 @@ class UserLibrary {
     return reinterpret_cast<Result (*)(Arguments...)>(address_of(name))(arguments...);
   }
 
+  // Calls a host function of the user's, and returns its cudaError_t, or 0 if it returns none.
+  // What it throws becomes a CaseFailure that names it as `what`.
+  int call_function(const CppFunction& function, void** arguments, std::string_view what) const;
+
  private:
   [[nodiscard]] void* address_of(const char* name) const;
 
   std::shared_ptr<const CompiledKernel> compiled_;
   void* handle_ = nullptr;
 };
-
-// These throw BadInput where the job does not fit the code. A build that failed fits anything.
-void check_call(const UserKernel& kernel, const CompiledKernel& built,
-                std::span<const Buffer> buffers);
-void check_call(const HostFunction& function, const CompiledKernel& built,
-                std::span<const Buffer> buffers);
 
 }  // namespace gridrun

@@ -18,14 +18,14 @@ DeviceBuffers::DeviceBuffers(Device& device, const Case& spec, bool guarded)
   require_device_memory(device, spec);
   for (const Buffer& buffer : buffers_) {
     // Around an array that is written, NaN would hide a stray `y[i] += 1`.
-    const bool only_read = !buffer.is_output && spec.options.rules >= 2;
+    const bool only_read = !buffer.is_written() && spec.options.rules >= 2;
     add({buffer.name, buffer.dtype, buffer.shape,
          only_read ? GuardValues::nan : GuardValues::finite});
   }
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const Buffer& buffer = buffers_[i];
     const GuardedArray copy{"gridrun's copy of " + buffer.name, buffer.dtype, buffer.shape};
-    originals_.push_back(buffer.is_in_place() ? add(copy) : i);
+    originals_.push_back(buffer.is_restored() ? add(copy) : i);
     copies_.push_back(buffer.is_output && is_relaunched(spec) ? add(copy) : i);
   }
   if (const std::uint64_t bytes = workspace_bytes(device, spec.program); bytes > 0) {
@@ -116,8 +116,10 @@ std::optional<FarWrite> DeviceBuffers::find_far_write(Memory& memory) const {
 void DeviceBuffers::reset_outputs(std::optional<Poison> poison, CopyStream& stream) const {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const Buffer& buffer = buffers_[i];
-    if (buffer.is_in_place()) {
+    if (buffer.is_restored()) {
       stream.copy(start(i), original(i), buffer.bytes());
+    } else if (buffer.is_scratch) {
+      stream.fill(start(i), slack_byte, buffer.bytes());
     } else if (buffer.is_output && poison) {
       stream.fill(start(i), poison_byte(buffer.dtype, *poison), buffer.bytes());
     }

@@ -58,7 +58,7 @@ Footprint footprint_of(const Case& spec) {
   };
   for (const Buffer& buffer : spec.buffers) {
     const unsigned copies =
-        1 + (buffer.is_in_place() ? 1 : 0) + (buffer.is_output && is_relaunched(spec) ? 1 : 0);
+        1 + (buffer.is_restored() ? 1 : 0) + (buffer.is_output && is_relaunched(spec) ? 1 : 0);
     add(needs.device_bytes,
         saturating_multiply(saturating_add(buffer.bytes(), 2 * guard_bytes), copies));
     add(needs.disk_bytes, file_bytes(buffer.input_file, buffer));

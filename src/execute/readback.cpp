@@ -60,7 +60,7 @@ Readback read_back(LoadedCase& loaded, const TestData* data, const Path& folder)
   Sinks sinks(spec.buffers.size());
   for (std::size_t i = 0; i < sinks.size(); ++i) {
     const Buffer& buffer = spec.buffers[i];
-    if (buffer.is_output || data) loaded.bytes_downloaded += buffer.bytes();
+    if (buffer.is_output || (data && !buffer.is_scratch)) loaded.bytes_downloaded += buffer.bytes();
     if (!buffer.is_output) continue;
     sinks[i] = std::make_unique<ArraySink>(
         buffer, folder.empty() ? Path() : folder / buffer.output_file, spec.options.print, clock);
@@ -75,7 +75,7 @@ Readback read_back(LoadedCase& loaded, const TestData* data, const Path& folder)
       clock.during(Stage::verify,
                    [&] { all.strays.guards[i] = loaded.buffers.check_guards(i, stream); });
     }
-    if (piece.bytes == 0 || !(data || sinks[i])) return;
+    if (piece.bytes == 0 || spec.buffers[i].is_scratch || !(data || sinks[i])) return;
     BufferReadbacks& own = by_thread[piece.thread];
     if (own.empty()) own = blank_readbacks(spec);
     const ConstBytes found = clock.during(Stage::download, [&] {

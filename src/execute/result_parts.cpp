@@ -45,12 +45,13 @@ WrongElements wrong_elements(const Mismatches& mismatches) {
 Rates rates_of(const LoadedCase& loaded, double kernel_milliseconds) {
   double bytes = 0;
   for (const Buffer& buffer : loaded.spec.buffers) {
+    if (buffer.is_scratch) continue;
     bytes += static_cast<double>(buffer.bytes()) * (buffer.is_in_place() ? 2 : 1);
   }
   const auto copy_rate = [&](std::uint64_t copied, Stage stage) {
     return rate(static_cast<double>(copied), loaded.clock.seconds(stage), 1e9);
   };
-  return {rate(bytes, kernel_milliseconds / 1e3, 1e9),
+  return {rate(loaded.spec.program.bytes.value_or(bytes), kernel_milliseconds / 1e3, 1e9),
           rate(loaded.spec.program.flops, kernel_milliseconds / 1e3, 1e12),
           copy_rate(loaded.bytes_uploaded, Stage::upload),
           copy_rate(loaded.bytes_downloaded, Stage::download)};

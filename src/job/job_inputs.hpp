@@ -55,6 +55,9 @@ class JobInputs {
   // Whether nothing has asked about `key` lately.
   bool is_new(std::string key);
 
+  // For making inputs alone, from which the files under `expect` may be yet to be computed.
+  bool skips_expected_files = false;
+
  private:
   struct Opened {
     std::string written;

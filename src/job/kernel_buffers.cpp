@@ -18,6 +18,7 @@ struct Declared {
   const Node* as_output = nullptr;
   std::optional<InputEntry> entry;  // for an input
   bool is_output = false;
+  bool is_scratch = false;
   std::optional<Shape> shape;
 
   // A buffer that is updated in place may have a key on either side.
@@ -48,6 +49,23 @@ std::vector<std::pair<const Node*, const Node*>> named_values(const Node* sectio
     if (!seen.insert(name->text).second) throw JobError(*name, "this name comes twice");
   }
   return named;
+}
+
+void declare_scratch(CaseReader& reader, std::vector<Declared>& all) {
+  for (const auto& [name, value] : named_values(reader.job.find("scratch"), "scratch")) {
+    if (std::ranges::count(all, name->text,
+                           [](const Declared& known) { return known.name->text; }) > 0) {
+      throw JobError(*name, fmt::format("'{}' is already an input or an output", name->text));
+    }
+    Declared& buffer = all.emplace_back(Declared{.name = name, .is_scratch = true});
+    if (!value || value->is_null()) continue;
+    buffer.as_input = &as_map(*value, "an entry of scratch");
+    if (std::ranges::any_of(source_keys(), [&](auto key) { return buffer.find(key); })) {
+      buffer.entry.emplace(reader, name->text, value, keys_of(Section::input));
+    } else {
+      check_keys(*value, "scratch", keys_of(Section::input), reader.diagnostics);
+    }
+  }
 }
 
 std::vector<Declared> declare_buffers(CaseReader& reader, std::vector<std::size_t>& outputs) {
@@ -152,6 +170,8 @@ KernelBuffers read_kernel_buffers(CaseReader& reader, const BuiltinOp* reference
     require_arity(*reference, *reader.job.find("reference"), all, result.outputs.size());
   }
 
+  declare_scratch(reader, all);
+
   std::vector<InputEntry> typed_by_job;
   for (const Declared& buffer : all) {
     if (reader.params.has(buffer.name->text)) {
@@ -170,6 +190,7 @@ KernelBuffers read_kernel_buffers(CaseReader& reader, const BuiltinOp* reference
     } else {
       reader.spec.buffers.push_back({buffer.name->text, dtype_of(reader, buffer), shape});
     }
+    reader.spec.buffers.back().is_scratch = buffer.is_scratch;
     if (buffer.is_output) {
       const Node* file = buffer.as_output;
       if (file && !file->is_scalar()) file = file->find("file");

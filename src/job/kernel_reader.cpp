@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "job/file_keys.hpp"
 #include "job/kernel_buffers.hpp"
+#include "job/kernel_launch.hpp"
 #include "job/python_reader.hpp"
 #include "job/variant_reader.hpp"
 #include "reference/borrowed.hpp"
@@ -77,6 +78,7 @@ class KernelCaseReader {
       return !check.tolerance && is_integer(buffers_[check.buffer].dtype);
     });
     program.code = std::move(own_);
+    reader_.with_key("work", [&](const Node& node) { read_work(node); });
     if (device) use_same_code_as_reference();
   }
 
@@ -130,22 +132,43 @@ class KernelCaseReader {
     }
   }
 
+  void read_work(const Node& work) {
+    check_keys(work, "work", keys_of(Section::work), reader_.diagnostics);
+    const auto amount = [&](const Node& node, std::string_view what) {
+      const double value = reader_.params.number(node, what).real();
+      if (!std::isfinite(value) || value < 0) wrong_kind(node, what, "a number from 0 up");
+      return value;
+    };
+    Program& program = reader_.spec.program;
+    if (const Node* const flops = work.find("flops")) program.flops = amount(*flops, "flops");
+    if (const Node* const bytes = work.find("bytes")) program.bytes = amount(*bytes, "bytes");
+  }
+
   void read_geometry() {
     const Node* const launch = reader_.job.find("launch");
-    if (!launch || is_word(*launch, "auto")) {
-      throw JobError(launch ? *launch : reader_.job,
-                     "a job with its own kernel needs 'launch: {block: ...}'");
-    }
+    own_.is_launcher = !launch || is_word(*launch, "auto");
+    if (own_.is_launcher) return;
     const Shape& first = buffers_[declared_.outputs[0]].shape;
     const bool alike = std::ranges::all_of(
         declared_.outputs, [&](std::size_t i) { return buffers_[i].shape == first; });
-    reader_.spec.program.launch = read_launch(reader_, *launch, alike ? &first : nullptr);
+    own_.grid_for = read_kernel_launch(reader_, *launch, alike ? &first : nullptr);
     if (!alike && !launch->find("grid")) {
       throw JobError(*launch, "launch needs a 'grid', since the outputs differ in shape");
     }
   }
 
+  // `{i32: n}`
+  Argument read_typed_number(const Node& node) {
+    if (node.entries.size() != 1) wrong_kind(node, "a typed argument", "one entry, as {i32: n}");
+    const auto& [type, value] = node.entries.front();
+    return {.text = as_text(*value, "an argument"),
+            .number = reader_.params.number(*value, "an argument", IntegerRange::up_to_2_64),
+            .dtype = is_word(*type, "dtype") ? stored_as(reader_.spec.dtype)
+                                             : stored_as(read_dtype(*type))};
+  }
+
   Argument read_argument(const Node& node) {
+    if (node.is_map()) return read_typed_number(node);
     if (node.is_null() || is_word(node, "null") || is_word(node, "nullptr")) return {"null"};
     const std::string& text = as_text(node, "an argument");
     if (const auto buffer = buffer_named(text)) {
@@ -155,6 +178,7 @@ class KernelCaseReader {
       return {text, std::nullopt, Number(is_word(node, "true") ? 1 : 0)};
     }
     if (is_variable_name(text) && !reader_.params.has(text)) {
+      if (text == "stream") return {.text = text, .is_stream = true};
       std::vector<std::string_view> known = names_of([](const Buffer&) { return true; });
       std::ranges::copy(reader_.params.names(), std::back_inserter(known));
       throw JobError(node, fmt::format("'{}' is neither a buffer nor a param{}", text,
@@ -176,7 +200,7 @@ class KernelCaseReader {
     const Node* const symbols = kernel_.find("symbols");
     if (!symbols) return;
     const auto inputs =
-        names_of([](const Buffer& buffer) { return buffer.is_input() && !buffer.is_output; });
+        names_of([](const Buffer& buffer) { return buffer.is_input() && !buffer.is_written(); });
     for (const auto& [symbol, input] : as_map(*symbols, "symbols").entries) {
       if (std::ranges::count(inputs, as_text(*input, "a symbol's input")) == 0) {
         throw JobError(*input, fmt::format("'{}' is not an input{}", input->text,
@@ -195,10 +219,12 @@ class KernelCaseReader {
     if (const Node* const arguments = reference.find("args")) {
       function.arguments = read_arguments(*arguments);
     }
+    function.has_own_arguments = reference.find("args") != nullptr;
     if (function.variant.file == own_.variant.file) {
       own_.variant = function.variant;  // one build serves both
     } else {
-      function.variant.kernel.clear();
+      function.variant.kernel = function.variant.setup = "";
+      std::erase(function.variant.sources, function.variant.file);
       function.variant.symbols.clear();
     }
     const SharedReference wanted = host_function_reference(function);
@@ -294,6 +320,7 @@ class KernelCaseReader {
     if (formula || file || digest) checked_[index] = true;
     if (digest) check.pinned_digest = read_digest(*digest);
     if (file) {
+      if (reader_.inputs.skips_expected_files) return;
       const Node* const cast = node.find("cast");
       const auto opened = open_entry_file(reader_, node);
       const SharedSource values = located(*file, [&] {

@@ -21,6 +21,7 @@ constexpr auto section_table = std::to_array<SectionInfo>({
     {"timing", "`timing`", "nightly.md"},
     {"range", "A range in `sweep`", "job-files.md#sweeps"},
     {"kernel", "`kernel`", "own-kernels.md"},
+    {"work", "`work`", "own-kernels.md#launchers"},
     {"reference", "`reference`", "own-kernels.md#what-it-is-checked-against"},
     {"outcome", "`expect`, for a command", "outside-commands.md#what-is-checked"},
     {"limit", "An entry of `limits`", "outside-commands.md#limits"},
@@ -62,7 +63,9 @@ constexpr auto key_table = [] {
     {job, "timing", "'auto'|timing", "time repeated launches", "one timed launch"},
     {job, "soak", "number", "relaunch and compare for this long: seconds, or `90s`, `10m`, `2h`"},
     {job, "timeout", "number", "for one launch or command: seconds, or `500ms`, `90s`, `10m`, `2h`", "`10m`"},
-    {job, "args", "arguments|words", "buffer names, expressions, `true`, `false` and `null`, in the kernel's order", "", own_kernel},
+    {job, "args", "arguments|words", "buffer names, expressions, `true`, `false`, `null`, `stream` and typed numbers as `{i32: n}`, in the kernel's order", "", own_kernel},
+    {job, "scratch", "{input|nothing}|texts", "buffers to work in, written as inputs are. They are not compared, and one with no source is poisoned", "", own_kernel},
+    {job, "work", "work", "what the rates count", "", own_kernel},
     {job, "allow", "texts", "[findings](cpu-device.md#what-is-checked) that are only warnings: a kind, or `file.cu:12`", "", own_kernel},
     {job, "reference", "reference", "what computes the wanted outputs", "", own_kernel},
 
@@ -112,7 +115,7 @@ constexpr auto key_table = [] {
     {expectation, "columns", "texts", "as for an input", "", own_kernel},
 
     {launch, "block", "xyz", "the threads of a block: a number or `[x, y, z]`", "required"},
-    {launch, "grid", "xyz", "the blocks, likewise", "a thread for each output element"},
+    {launch, "grid", "xyz", "the blocks, likewise. An own kernel's may use `block` and `sm_count`", "a thread for each output element"},
     {launch, "shared", "number", "dynamic shared memory, in bytes; it may pass 48 KiB", "0"},
 
     {verify, "mode", "mode", "`full`, `sample` or `off`", "`full`"},
@@ -129,13 +132,20 @@ constexpr auto key_table = [] {
     {range, "step", "number", "added each time", "1"},
     {range, "times", "number", "multiplied each time, instead of `step`"},
 
-    {kernel, "file", "text", "the CUDA source, relative to the job file", "required"},
-    {kernel, "name", "text", "the `__global__` function, with its namespace if it has one", "required"},
+    {kernel, "file", "text", "the CUDA source, or a `.ptx` or `.cubin` file, relative to the job file", "required"},
+    {kernel, "name", "text", "the `__global__` function or the launcher, with its namespace if it has one", "required"},
+    {kernel, "setup", "text", "a host function with no parameters, called before the first launch and not timed"},
     {kernel, "template", "arguments", "template arguments, such as `[tile, dtype]`"},
     {kernel, "defines", "{setting}", "macros, such as `{UNROLL: u}`"},
     {kernel, "include", "texts", "folders to search for headers"},
+    {kernel, "sources", "texts", "more files to compile and link"},
+    {kernel, "libs", "texts", "libraries to link: names as after `-l`, or `.a` and `.so` files"},
+    {kernel, "flags", "texts", "options for nvcc, added to the defaults"},
     {kernel, "options", "texts", "options for nvcc. They replace the defaults `-O2`, `-lineinfo` and `-arch`"},
     {kernel, "symbols", "{text}", "`{filter: INPUT}` copies an input into a `__constant__` or `__device__` variable before each launch, and zeroes the rest of it"},
+
+    {work, "flops", "number", "the operations of one launch, for TFLOP/s", "a built-in reference's, else none"},
+    {work, "bytes", "number", "the bytes that it reads and writes, for GB/s", "the size of the inputs and outputs"},
 
     {reference, "op", "op", "a built-in, bound to the buffers in the order written"},
     {reference, "device", "'cpu'", "[the same code](cpu-device.md#the-cpu-as-a-gpus-reference), run on the CPU"},

@@ -23,6 +23,7 @@ enum class Section : std::uint8_t {
   timing,
   range,
   kernel,
+  work,
   reference,
   outcome,
   limit,

@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "compile/build_inputs.hpp"
+#include "compile/device_code.hpp"
 
 namespace gridrun {
 namespace {
@@ -49,22 +51,58 @@ void add_include_folder(CaseReader& reader, const Node& node, const std::string&
   variant.include_folders.push_back(folder);
 }
 
-void read_nvcc_options(CaseReader& reader, const Node& options, KernelVariant& variant) {
-  for (const Node* const item : as_items(options, "options")) {
+bool is_source_or_library(const Path& file) {
+  return is_linked(file) || std::ranges::count(words(".cu", ".cpp", ".cc", ".cxx", ".c"),
+                                               file.extension().native()) > 0;
+}
+
+// Returns the options proper. Folders and files go to `variant`, so that they are frozen too.
+std::vector<std::string> read_nvcc_options(CaseReader& reader, const Node& list,
+                                           std::string_view key, KernelVariant& variant) {
+  static constexpr auto take_a_file = words("-include", "--pre-include", "-Xlinker",
+                                            "--linker-options", "-Xcompiler", "--compiler-options");
+  std::vector<std::string> options;
+  for (const Node* const item : as_items(list, key)) {
     const std::string& text = as_text(*item, "an nvcc option");
     // One text holds options as on a command line; an item of a list is one word.
     for (const std::string_view word :
-         options.is_list() ? std::vector<std::string_view>{text} : split(text, ' ')) {
+         list.is_list() ? std::vector<std::string_view>{text} : split(text, ' ')) {
       if (word == "-I") {
         throw JobError(*item, "write the folder right after -I, or under 'include'");
       }
-      if (word.starts_with("-I")) {  // so that its headers are frozen too
+      const bool is_value = !options.empty() && std::ranges::count(take_a_file, options.back()) > 0;
+      if (word.starts_with("-I")) {
         add_include_folder(reader, *item, std::string(word.substr(2)), variant);
+      } else if (!word.starts_with('-') && !is_value && is_source_or_library(word)) {
+        variant.sources.push_back(variant.file.parent_path() / word);  // nvcc runs in that folder
       } else if (!word.empty()) {
-        variant.options.emplace_back(word);
+        options.emplace_back(word);
       }
     }
   }
+  return options;
+}
+
+void add_source(CaseReader& reader, const Node& node, KernelVariant& variant) {
+  const Path path = read_source_path(reader, node);
+  if (!is_source_or_library(path)) {
+    wrong_kind(node, "a source", "a .cu, .cpp, .cc, .cxx, .c, .o, .a or .so file");
+  }
+  if (path != variant.file) variant.sources.push_back(path);
+}
+
+// A name as after -l, or a file.
+void add_library(CaseReader& reader, const Node& node, KernelVariant& variant) {
+  std::string_view name = as_text(node, "a library");
+  if (is_linked(name)) return add_source(reader, node, variant);
+  if (name.starts_with("-l")) name.remove_prefix(2);
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("_+-.").find(letter) != std::string::npos;
+  };
+  if (name.empty() || !std::ranges::all_of(name, is_plain)) {
+    wrong_kind(node, "a library", "a name such as cublas, or the path of a .a or .so file");
+  }
+  variant.libraries.emplace_back(name);
 }
 
 }  // namespace
@@ -75,7 +113,7 @@ std::string read_cpp_name(const Node& node, std::string_view what) {
   const bool valid = std::ranges::all_of(split(plain, ':'), [](std::string_view part) {
     return part.empty() || is_variable_name("_" + std::string(trim(part)));
   });
-  if (!valid || name.find_first_of("\r\n") != std::string::npos) {
+  if (!valid || trim(plain).empty() || name.find_first_of("\r\n") != std::string::npos) {
     wrong_kind(node, what, "a C++ name");
   }
   return name;
@@ -92,19 +130,8 @@ Path read_source_path(CaseReader& reader, const Node& node) {
   return path;
 }
 
-KernelVariant read_variant(CaseReader& reader, const Node& kernel) {
-  const Node* const file = kernel.find("file");
-  const Node* const name = kernel.find("name");
-  if (!file || !name) throw JobError(kernel, "kernel needs a 'file' and a 'name'");
-  KernelVariant variant{.file = read_source_path(reader, *file),
-                        .kernel = read_cpp_name(*name, "a kernel's name")};
-  if (const Node* const list = kernel.find("template")) {
-    std::vector<std::string> arguments;
-    for (const Node* const item : as_items(*list, "template")) {
-      arguments.push_back(read_cpp_value(reader, *item));
-    }
-    variant.kernel += fmt::format("<{}>", fmt::join(arguments, ", "));
-  }
+KernelVariant read_build(CaseReader& reader, const Node& kernel) {
+  KernelVariant variant{.file = read_source_path(reader, *kernel.find("file"))};
   if (const Node* const defines = kernel.find("defines")) {
     for (const auto& [key, value] : as_map(*defines, "defines").entries) {
       variant.defines.push_back(read_cpp_name(*key, "a macro's name") + " " +
@@ -116,10 +143,38 @@ KernelVariant read_variant(CaseReader& reader, const Node& kernel) {
       add_include_folder(reader, *item, as_text(*item, "an include folder"), variant);
     }
   }
+  if (const Node* const sources = kernel.find("sources")) {
+    for (const Node* const item : as_items(*sources, "sources")) add_source(reader, *item, variant);
+  }
   if (const Node* const options = kernel.find("options")) {
-    read_nvcc_options(reader, *options, variant);
+    variant.options = read_nvcc_options(reader, *options, "options", variant);
+  }
+  if (const Node* const flags = kernel.find("flags")) {
+    variant.flags = read_nvcc_options(reader, *flags, "flags", variant);
+  }
+  if (const Node* const libraries = kernel.find("libs")) {
+    for (const Node* const item : as_items(*libraries, "libs")) add_library(reader, *item, variant);
+  }
+  return variant;
+}
+
+KernelVariant read_variant(CaseReader& reader, const Node& kernel) {
+  const Node* const name = kernel.find("name");
+  if (!kernel.find("file") || !name) throw JobError(kernel, "kernel needs a 'file' and a 'name'");
+  KernelVariant variant = read_build(reader, kernel);
+  variant.kernel = read_cpp_name(*name, "a kernel's name");
+  if (const Node* const list = kernel.find("template")) {
+    std::vector<std::string> arguments;
+    for (const Node* const item : as_items(*list, "template")) {
+      arguments.push_back(read_cpp_value(reader, *item));
+    }
+    variant.kernel += fmt::format("<{}>", fmt::join(arguments, ", "));
+  }
+  if (const Node* const setup = kernel.find("setup")) {
+    variant.setup = read_cpp_name(*setup, "setup");
   }
   if (const Node* const symbols = kernel.find("symbols")) {
+    if (is_device_code(variant.file)) throw JobError(*symbols, "'symbols' needs a CUDA source");
     for (const Entry& entry : as_map(*symbols, "symbols").entries) {
       variant.symbols.push_back(read_cpp_name(*entry.key, "a symbol's name"));
     }

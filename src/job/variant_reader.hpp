@@ -6,6 +6,8 @@
 
 namespace gridrun {
 
+// How to compile, from a map that has a `file`: all but the names that are wanted of it.
+KernelVariant read_build(CaseReader& reader, const Node& kernel);
 // What to compile, from a job's `kernel`. The case's dtype must be known.
 KernelVariant read_variant(CaseReader& reader, const Node& kernel);
 

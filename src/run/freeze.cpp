@@ -54,14 +54,25 @@ void lay_out_sources(const JobInputs& inputs, const std::set<Path>& sources, Lay
     if (!root) root = folder;
     while (*folder.lexically_relative(*root).begin() == "..") root = root->parent_path();
   };
-  for (const Path& source : sources) cover(source.parent_path());
+  for (const Path& source : sources) cover(source.lexically_normal().parent_path());
   for (const auto& [written, used] : inputs.used()) {
     if (used.use == JobInputs::Use::include_folder) cover(used.path);
   }
   const auto place_of = [&](const Path& path) -> std::string {
-    return ("inputs/src" / path.lexically_relative(root.value_or("/"))).lexically_normal();
+    return ("inputs/src" / path.lexically_normal().lexically_relative(root.value_or("/")))
+        .lexically_normal();
   };
-  for (const Path& source : sources) layout.copies[source] = place_of(source);
+  // The copy has no links, so in it "link/../a.h" is "a.h".
+  std::map<std::string, Path> originals;
+  for (const Path& source : sources) {
+    const auto [known, is_new] = originals.emplace(place_of(source), source);
+    if (is_new) {
+      layout.copies[source] = known->first;
+    } else if (digest_of_file(source) != digest_of_file(known->second)) {
+      throw BadInput(fmt::format("cannot freeze both '{}' and '{}', which only a link tells apart",
+                                 known->second.native(), source.native()));
+    }
+  }
   for (const auto& [written, used] : inputs.used()) {
     if (used.use == JobInputs::Use::data || used.use == JobInputs::Use::in_place) continue;
     layout.frozen[written] = {place_of(used.path)};

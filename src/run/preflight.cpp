@@ -4,11 +4,10 @@
 
 #include "base/blocking_call.hpp"
 #include "base/host.hpp"
-#include "base/parallel.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "compile/nvcc.hpp"
-#include "compile/user_library.hpp"
+#include "compile/user_call.hpp"
 #include "device/devices.hpp"
 #include "execute/footprint.hpp"
 
@@ -87,10 +86,8 @@ Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
 
   preflight.nvcc = nvcc_version();
   const int architecture = likely_architecture(device);
-  const std::vector<KernelVariant> listed(variants.begin(), variants.end());
-  parallel_for(listed.size(),
-               [&](std::uint64_t i, unsigned) { compile_kernel(listed[i], architecture); });
-  for (const KernelVariant& variant : listed) {
+  compile_kernels(variants, architecture);
+  for (const KernelVariant& variant : variants) {
     const auto compiled = compile_kernel(variant, architecture);
     preflight.sources.insert(compiled->own_files.begin(), compiled->own_files.end());
     if (!compiled->errors.empty() &&

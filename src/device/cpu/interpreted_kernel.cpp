@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <tuple>
+#include <utility>
 
 #include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
-#include "compile/user_library.hpp"
+#include "compile/user_call.hpp"
 #include "device/cpu/findings.hpp"
 #include "device/cpu/interpreter_library.hpp"
 #include "device/devices.hpp"
@@ -38,10 +39,13 @@ class AdoptedBuffers {
   runtime::Interpreter& interpreter_ = the_interpreter();
 };
 
-UserLibrary load_for_cpu(const KernelVariant& variant) {
-  the_interpreter();
-  require_known_calls(*compile_kernel(variant, default_architecture));
-  return {variant, default_architecture};
+// Readies the interpreter for a fresh load of this build.
+std::shared_ptr<const CompiledKernel> start_afresh(const KernelVariant& variant) {
+  the_interpreter().reset();
+  the_interpreter().use_threads(thread_count());
+  auto built = compile_kernel(variant, default_architecture);
+  require_known_calls(*built);
+  return built;
 }
 
 class InterpretedKernel : public LoadedProgram {
@@ -50,15 +54,14 @@ class InterpretedKernel : public LoadedProgram {
       : kernel_(*program.user_kernel()),
         shape_(program.launch.value_or(LaunchShape{})),
         buffers_(buffers),
-        library_(load_for_cpu(built_for_cpu(kernel_.variant))),
-        sources_{kernel_.variant.file.parent_path(), library_.compiled().own_files} {
-    check_call(kernel_, library_.compiled(), buffers);
-    interpreter_.use_threads(thread_count());
-    interpreter_.reset_variables();
-    std::array<unsigned long long, 4> figures{};
-    const char* name = nullptr;
-    library_.call<int>("gridrun_inspect", figures.data(), &name);
-    library_.call<int>("gridrun_reserve_shared", static_cast<int>(shape_.shared_bytes));
+        variant_(built_for_cpu(kernel_.variant)),
+        sources_{variant_.file.parent_path(), start_afresh(variant_)->own_files},
+        call_(kernel_, variant_, default_architecture, buffers) {
+    if (call_.is_launcher()) return;
+    KernelLimits limits;
+    // The report has what the first finds, and the launch says what the second does.
+    std::ignore = call_.inspect(limits);
+    std::ignore = call_.reserve_shared(shape_.shared_bytes);
     const runtime::Report report = interpreter_.take_report();
     for (const auto& obstacle : {report.cannot_run, report.may_not_run}) {
       if (obstacle) throw BadInput(sources_.refusal(*obstacle));
@@ -68,13 +71,12 @@ class InterpretedKernel : public LoadedProgram {
   [[nodiscard]] bool is_emulated() const override { return true; }
 
   std::optional<LaunchShape> prepare(const BufferPointers&) override {
-    return has_work() ? std::optional(shape_) : std::nullopt;
+    return has_work() && !call_.is_launcher() ? std::optional(shape_) : std::nullopt;
   }
 
   RunReport run(const BufferPointers& pointers, const RunOptions& options) override {
     if (!has_work()) return {};
     const AdoptedBuffers adopted(buffers_, pointers);
-    set_symbols(pointers);
     ptx::Progress reached;
     const Stopwatch elapsed;
     interpreter_.watch({.carry_on =
@@ -88,7 +90,7 @@ class InterpretedKernel : public LoadedProgram {
                               return is_allowed(options.allow, "out_of_bounds",
                                                 sources_.place_of(party));
                             }});
-    launch(adopted.addresses);
+    const std::optional<CaseFailure> failure = launch(pointers, adopted.addresses);
     interpreter_.watch({});
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
       if (buffers_[i].is_output) interpreter_.check_output(adopted.addresses[i]);
@@ -102,6 +104,7 @@ class InterpretedKernel : public LoadedProgram {
     if (std::ranges::any_of(outcome.findings, fails)) return outcome;
     if (report.cannot_run) throw BadInput(sources_.refusal(*report.cannot_run));
     if (report.cancelled) throw_late(reached, options.timeout_seconds);
+    if (failure) throw CaseFailure(*failure);
     return outcome;
   }
 
@@ -131,30 +134,41 @@ class InterpretedKernel : public LoadedProgram {
   void set_symbols(const BufferPointers& pointers) const {
     for (std::size_t i = 0; i < kernel_.symbols.size(); ++i) {
       const std::size_t input = kernel_.symbols[i].buffer.value_or(0);
-      std::byte* address = nullptr;
-      if (library_.call<int>("gridrun_symbol", static_cast<int>(i), &address) != 0) {
-        throw CaseFailure(Reason::launch, fmt::format("'{}' is not a variable of device code",
-                                                      kernel_.variant.symbols[i]));
-      }
-      interpreter_.set_variable(address, {pointers.buffers[input], buffers_[input].bytes()});
+      SymbolPlace place;
+      require_success(call_.find_symbol(i, place), "finding a symbol");
+      interpreter_.set_variable(static_cast<std::byte*>(place.address),
+                                {pointers.buffers[input], buffers_[input].bytes()});
     }
   }
 
-  // Whatever goes wrong is in the interpreter's report.
-  void launch(std::span<std::byte* const> addresses) const {
-    PackedArguments packed(library_.compiled().kernel_parameters, kernel_.arguments, addresses);
-    const auto& [grid, block, shared] = shape_;
-    const std::array<unsigned long long, 7> sizes = {grid.x,  grid.y,  grid.z, block.x,
-                                                     block.y, block.z, shared};
-    library_.call<int>("gridrun_launch", sizes.data(), packed.pointers(), nullptr);
+  void require_success(int status, std::string_view doing) const {
+    if (status == 0) return;
+    throw CaseFailure(Reason::launch,
+                      fmt::format("{} failed: {}", doing, interpreter_.explain(status)));
+  }
+
+  // A failure is returned, since the interpreter may have found its cause.
+  std::optional<CaseFailure> launch(const BufferPointers& pointers,
+                                    std::span<std::byte* const> addresses) {
+    try {
+      if (!std::exchange(is_set_up_, true)) require_success(call_.setup(), "running the setup");
+      set_symbols(pointers);
+      require_success(call_.launch(shape_, addresses, nullptr),
+                      call_.is_launcher() ? "running the launcher" : "launching the kernel");
+      return std::nullopt;
+    } catch (const CaseFailure& failure) {
+      return failure;
+    }
   }
 
   runtime::Interpreter& interpreter_ = the_interpreter();
   const UserKernel& kernel_;
   LaunchShape shape_;
   std::span<const Buffer> buffers_;
-  UserLibrary library_;
+  KernelVariant variant_;
   Sources sources_;
+  UserCall call_;
+  bool is_set_up_ = false;
 };
 
 }  // namespace

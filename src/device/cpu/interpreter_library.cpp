@@ -37,13 +37,9 @@ KernelVariant built_for_cpu(KernelVariant variant) {
 }
 
 void require_known_calls(const CompiledKernel& built) {
-  constexpr std::string_view lead = "undefined reference to `";
   constexpr std::size_t most_named = 5;
   std::set<std::string_view> names;
-  for (const std::string_view line : split(built.errors, '\n')) {
-    const std::size_t at = line.find(lead);
-    if (at == std::string_view::npos) continue;
-    const std::string_view name = split(line.substr(at + lead.size()), '\'').front();
+  for (const std::string_view name : built.missing_symbols) {
     const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
     const bool is_nvidias = std::ranges::any_of(words("cu", "__cuda", "nv", "npp", "nccl"), starts);
     // A C++ function has its parameters in its name, and is the user's own.

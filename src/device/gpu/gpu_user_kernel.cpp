@@ -3,22 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <utility>
 
-#include "compile/user_library.hpp"
+#include "compile/device_code.hpp"
+#include "compile/user_call.hpp"
+#include "device/gpu/launcher_timer.hpp"
 
 namespace gridrun {
 namespace {
-
-// ptxas reports on each function: "... N bytes spill stores".
-std::optional<std::uint64_t> spill_bytes_of(const std::string& report, const char* mangled_name) {
-  if (!mangled_name) return std::nullopt;
-  constexpr std::string_view before = "bytes stack frame, ";
-  const std::string heading = fmt::format("Function properties for {}\n", mangled_name);
-  const std::size_t at = report.find(before, report.find(heading));
-  if (at == std::string::npos) return std::nullopt;
-  return std::stoull(report.substr(at + before.size()));
-}
 
 class GpuUserKernel : public LoadedProgram {
  public:
@@ -28,36 +20,50 @@ class GpuUserKernel : public LoadedProgram {
         shape_(shape),
         buffers_(buffers),
         timer_(timer),
-        library_(kernel.variant, gpu.architecture) {
-    check_call(kernel, library_.compiled(), buffers);
-    load_onto(gpu);
+        call_(kernel, kernel.variant, gpu.architecture, buffers) {
+    if (call_.is_launcher()) {
+      launcher_timer_.emplace();
+    } else {
+      load_onto(gpu);
+    }
   }
 
   [[nodiscard]] std::optional<KernelResources> resources() const override { return resources_; }
 
   std::optional<LaunchShape> prepare(const BufferPointers&) override {
-    return has_work() ? std::optional(shape_) : std::nullopt;
+    return has_work() && !call_.is_launcher() ? std::optional(shape_) : std::nullopt;
   }
 
   RunReport run(const BufferPointers& pointers, const RunOptions& options) override {
     if (!has_work()) return {};
+    // Here, so that the launch's deadline holds for it.
+    if (!std::exchange(is_set_up_, true)) {
+      check(call_.setup(), "running the setup");
+      check_cuda(cudaDeviceSynchronize(), "running the setup");
+    }
     set_symbols(pointers);
-    PackedArguments packed(library_.compiled().kernel_parameters, kernel_.arguments,
-                           pointers.buffers);
-    const auto& [grid, block, shared] = shape_;
-    const std::array<unsigned long long, 7> sizes = {grid.x,  grid.y,  grid.z, block.x,
-                                                     block.y, block.z, shared};
-    const auto launch = [&](const Queue& queue) {
-      call("launching the kernel", "gridrun_launch", sizes.data(), packed.pointers(), queue.stream);
+    const auto launch = [&](cudaStream_t stream) {
+      check(call_.launch(shape_, pointers.buffers, stream),
+            call_.is_launcher() ? "running the launcher" : "launching the kernel");
     };
-    return {timer_.time(launch, options)};
+    if (!launcher_timer_) {
+      return {timer_.time([&](const Queue& queue) { launch(queue.stream); }, options)};
+    }
+    timer_.time([](const Queue&) {}, options);  // readies the cache, and waits for the buffers
+    return {launcher_timer_->time(launch)};
   }
 
  private:
   // `doing` is as for check_cuda.
-  template <class... Arguments>
-  void call(const char* doing, const char* name, Arguments... arguments) const {
-    check_cuda(library_.call<cudaError_t>(name, arguments...), doing);
+  void check(int status, const char* doing) const {
+    const KernelVariant& variant = kernel_.variant;
+    const bool chose_its_code =
+        !variant.options.empty() || !variant.flags.empty() || is_device_code(variant.file);
+    if (chose_its_code && status == cudaErrorNoKernelImageForDevice) {
+      throw CaseFailure(Reason::launch,
+                        "the kernel was built for another architecture than this GPU's");
+    }
+    check_cuda(static_cast<cudaError_t>(status), doing);
   }
 
   [[nodiscard]] bool has_work() const {
@@ -66,15 +72,15 @@ class GpuUserKernel : public LoadedProgram {
   }
 
   void load_onto(const DeviceInfo& gpu) {
-    std::array<unsigned long long, 4> figures{};
-    const char* mangled_name = nullptr;
-    call("loading the kernel", "gridrun_inspect", figures.data(), &mangled_name);
-    const auto [registers, static_shared, local, most_threads] = figures;
-    if (shape_.block.volume() > most_threads) {
+    if (kernel_.grid_for) shape_.grid = kernel_.grid_for(gpu.multiprocessors);
+    KernelLimits limits;
+    check(call_.inspect(limits), "loading the kernel");
+    const auto& [registers, static_shared, local, spilled] = limits.resources;
+    if (shape_.block.volume() > limits.most_threads) {
       throw CaseFailure(Reason::launch,
                         fmt::format("the block has {} threads, but this kernel's limit is {}: it "
                                     "uses {} registers a thread, or has __launch_bounds__",
-                                    shape_.block.volume(), most_threads, registers));
+                                    shape_.block.volume(), limits.most_threads, registers));
     }
     if (shape_.shared_bytes + static_shared > gpu.max_shared_bytes) {
       throw CaseFailure(
@@ -83,22 +89,19 @@ class GpuUserKernel : public LoadedProgram {
                       "GPU's limit is {}",
                       shape_.shared_bytes + static_shared, static_shared, gpu.max_shared_bytes));
     }
-    call("reserving shared memory", "gridrun_reserve_shared",
-         static_cast<int>(shape_.shared_bytes));
-    resources_ = {registers, static_shared, local,
-                  spill_bytes_of(library_.compiled().report, mangled_name)};
+    check(call_.reserve_shared(shape_.shared_bytes), "reserving shared memory");
+    resources_ = limits.resources;
   }
 
   void set_symbols(const BufferPointers& pointers) const {
     auto* const stream = timer_.queue().stream;
     for (std::size_t i = 0; i < kernel_.symbols.size(); ++i) {
       const std::size_t input = kernel_.symbols[i].buffer.value_or(0);
-      void* address = nullptr;
-      call("finding a symbol", "gridrun_symbol", static_cast<int>(i), &address);
+      SymbolPlace place;
+      check(call_.find_symbol(i, place), "finding a symbol");
       // The rest is cleared, or it would keep what an earlier launch put there.
-      check_cuda(cudaMemsetAsync(address, 0, library_.compiled().symbols[i].symbol_bytes, stream),
-                 "setting a symbol");
-      check_cuda(cudaMemcpyAsync(address, pointers.buffers[input], buffers_[input].bytes(),
+      check_cuda(cudaMemsetAsync(place.address, 0, place.bytes, stream), "setting a symbol");
+      check_cuda(cudaMemcpyAsync(place.address, pointers.buffers[input], buffers_[input].bytes(),
                                  cudaMemcpyDefault, stream),
                  "setting a symbol");
     }
@@ -108,8 +111,10 @@ class GpuUserKernel : public LoadedProgram {
   LaunchShape shape_;
   std::span<const Buffer> buffers_;
   GpuTimer& timer_;
-  UserLibrary library_;
-  KernelResources resources_;
+  std::optional<LauncherTimer> launcher_timer_;  // its stream outlives the user's static objects
+  UserCall call_;
+  std::optional<KernelResources> resources_;
+  bool is_set_up_ = false;
 };
 
 }  // namespace

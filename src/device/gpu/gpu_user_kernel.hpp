@@ -1,5 +1,4 @@
-// A user's kernel on a GPU. Its library has a CUDA runtime of its own, which alone knows the
-// kernel, so each step goes through a function that the wrapper exports.
+// A user's kernel or launcher on a GPU.
 #pragma once
 
 #include "device/gpu/gpu_timer.hpp"

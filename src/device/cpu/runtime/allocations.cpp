@@ -20,7 +20,7 @@ void allocate(Runtime& runtime, void** pointer, std::size_t bytes, Owner owner) 
   required(pointer) = nullptr;
   if (bytes == 0) return;
   if (bytes > free_bytes(runtime)) throw Failure(Status::memory_allocation);
-  const std::string name = fmt::format("buffer #{}", ++runtime.allocations_made);
+  const std::string name = fmt::format("{}{}", buffer_name, ++runtime.allocations_made);
   *pointer = pointer_to(runtime.memory.allocate(name, bytes, owner).address);
 }
 

@@ -96,10 +96,7 @@ GRIDRUN_API Status cudaDeviceSynchronize() {
 
 GRIDRUN_API Status cudaDeviceReset() {
   return host_call([](Runtime& runtime) {
-    for (ptx::Allocation* allocation : runtime.memory.live_allocations()) {
-      if (allocation->name.starts_with("buffer #")) runtime.memory.release(*allocation);
-    }
-    runtime.reset_variables();
+    runtime.clear_memory();
     if (!runtime.report.cannot_run && !runtime.report.cancelled) {
       runtime.fault = last_error() = Status::success;
     }

@@ -35,9 +35,13 @@ class Interpreter {
   // Reports the unset values that kernels have stored in adopted bytes.
   virtual void check_output(const std::byte* address) = 0;
   virtual void release(const std::byte* address) = 0;
-  virtual void reset_variables() = 0;
+  // Frees what earlier code has left allocated, and forgets its errors.
+  virtual void reset() = 0;
   // Gives a variable these bytes, and zeros after them.
   virtual void set_variable(const std::byte* address, std::span<const std::byte> bytes) = 0;
+
+  // An error code by its name, or the last call that failed with it.
+  virtual std::string explain(int status) = 0;
 
   virtual void use_threads(unsigned count) = 0;
   virtual void watch(ptx::Watcher watcher) = 0;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -108,8 +109,11 @@ GRIDRUN_API Binary* __cudaRegisterFatBinary(const void* image) {
 
 GRIDRUN_API void __cudaRegisterFatBinaryEnd(Binary*) {}
 
-// Its variables stay, since destructors of static objects may still use them.
-GRIDRUN_API void __cudaUnregisterFatBinary(Binary*) {}
+GRIDRUN_API void __cudaUnregisterFatBinary(Binary* binary) {
+  // A whole program is ending, and destructors of its static objects may still use its variables.
+  if (std::getenv(report_variable)) return;
+  host_call([&](Runtime& runtime) { runtime.unload(binary); });
+}
 
 GRIDRUN_API void __cudaRegisterFunction(Binary* binary, const void* on_host, char*,
                                         const char* name) {

@@ -17,6 +17,10 @@ namespace {
 constexpr std::size_t most_failed_calls = 10;
 constexpr std::size_t most_reported_findings = 200;
 
+bool is_callers_buffer(const ptx::Allocation& allocation) {
+  return allocation.name.starts_with(buffer_name);
+}
+
 template <class T>
 T read_at(const std::byte* bytes, std::size_t offset) {
   T value;
@@ -131,7 +135,32 @@ void Runtime::release(const std::byte* address) {
   memory.release(*memory.find(address_of(address)));
 }
 
-void Runtime::reset_variables() {
+void Runtime::reset() {
+  clear_memory();
+  allocations_made = 0;
+  limits.clear();
+  take_report();
+}
+
+std::string Runtime::explain(int status) {
+  const std::string name = error_name(static_cast<Status>(status));
+  std::string text = name;
+  for (const std::string& call : report.failed_calls) {
+    if (call.find(name) != std::string::npos) text = call;
+  }
+  return text;
+}
+
+void Runtime::unload(Binary* binary) {
+  std::erase_if(symbols, [&](const auto& symbol) { return symbol.second.binary == binary; });
+  binaries.remove(binary);
+}
+
+void Runtime::clear_memory() {
+  for (ptx::Allocation* allocation : memory.live_allocations()) {
+    if (is_callers_buffer(*allocation) || allocation->owner == ptx::Owner::heap)
+      memory.release(*allocation);
+  }
   for (const auto& [handle, binary] : binaries.all()) {
     if (binary->module) binary->module->reset_variables();
   }
@@ -224,7 +253,7 @@ void Runtime::report_leaks() {
   std::uint64_t bytes = 0;
   std::string first;
   for (const ptx::Allocation* allocation : memory.live_allocations()) {
-    if (!allocation->name.starts_with("buffer #")) continue;
+    if (!is_callers_buffer(*allocation)) continue;
     if (count++ == 0) first = allocation->name;
     bytes += allocation->size;
   }

@@ -19,6 +19,9 @@
 
 namespace gridrun::runtime {
 
+// With its number, what findings call memory that users' code allocates.
+inline constexpr std::string_view buffer_name = "buffer #";
+
 // Ends a call with an error code.
 class Failure : public std::runtime_error {
  public:
@@ -86,12 +89,16 @@ class Runtime final : public Interpreter {
                    bool never_written) override;
   void check_output(const std::byte* address) override;
   void release(const std::byte* address) override;
-  void reset_variables() override;
+  void reset() override;
+  std::string explain(int status) override;
   void set_variable(const std::byte* address, std::span<const std::byte> bytes) override;
   void use_threads(unsigned count) override;
   void watch(ptx::Watcher own_watcher) override;
   Report take_report() override;
 
+  // As cudaDeviceReset does.
+  void clear_memory();
+  void unload(Binary* binary);
   ptx::Module& module_of(Binary& binary);
   DeviceSymbol& symbol_at(const void* address, Status otherwise);
   const ptx::Kernel& kernel_at(const void* address);
