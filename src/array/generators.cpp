@@ -80,7 +80,7 @@ SharedSource uniform_integers(Dtype dtype, const Philox& bits, const Number& low
   using Word = RandomWord<T>;
   using Product = std::conditional_t<sizeof(T) == 8, __uint128_t, std::uint64_t>;
   return seeded_source<T>(
-      bits, [start = static_cast<Word>(*least), span = static_cast<Product>(*end - *least)](
+      bits, [start = static_cast<Word>(Int128{*least}), span = static_cast<Product>(*end - *least)](
                 const Batch<Word>& words, Batch<T>& values) {
 #pragma omp simd
         for (std::size_t i = 0; i < batch_elements; ++i) {

@@ -21,9 +21,7 @@ constexpr std::string_view no_break_space = "\u00a0";
 
 [[noreturn]] void refuse_no_break_space(Position position, std::size_t column) {
   position.column += static_cast<int>(column);
-  throw JobError(
-      position,
-      "this is a no-break space, as web pages and word processors have: type a plain one");
+  throw JobError(position, "type a plain space here");  // and Diagnostics says why
 }
 
 class IgnoredEvents : public YAML::EventHandler {

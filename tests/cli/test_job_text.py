@@ -157,12 +157,12 @@ def test_only_double_quotes_have_escapes(gridrun):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("jobs:\n  - op:\xa0add\n", "2:8: this is a no-break space"),
-        ("jobs:\n  - op: add\n    shape:\xa04\n", "3:11: this is a no-break space"),
-        ("jobs:\n  - op:\xa0add\n    shape: 4\n", "2:8: this is a no-break space"),
-        ("jobs:\n  - op\xa0: add\n", "2:7: this is a no-break space"),
-        ("jobs: [{op:\xa0add}]\n", "1:12: this is a no-break space"),
-        ("jobs:\n  - op: add\n\xa0\xa0\xa0\xa0shape: 4\n", "3:1: this is a no-break space"),
+        ("jobs:\n  - op:\xa0add\n", "2:8: type a plain space here"),
+        ("jobs:\n  - op: add\n    shape:\xa04\n", "3:11: type a plain space here"),
+        ("jobs:\n  - op:\xa0add\n    shape: 4\n", "2:8: type a plain space here"),
+        ("jobs:\n  - op\xa0: add\n", "2:7: type a plain space here"),
+        ("jobs: [{op:\xa0add}]\n", "1:12: type a plain space here"),
+        ("jobs:\n  - op: add\n\xa0\xa0\xa0\xa0shape: 4\n", "3:1: type a plain space here"),
         ("jobs: !include [a.yaml]\n", "'!include' as a tag"),
         ("jobs: [!job {op: add, shape: 1}]\n", "'!job' as a tag"),
     ],

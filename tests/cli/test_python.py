@@ -1,5 +1,6 @@
 """Python as the source of inputs, and as the reference of own kernels."""
 
+import importlib.util
 import json
 import shutil
 import sys
@@ -56,6 +57,16 @@ def test_an_input_is_drawn_from_the_seed_and_its_name_and_rounded_once(gridrun):
             (3, 2),
             want.tobytes(),
         )
+
+
+@pytest.mark.parametrize("dtype", ["float64", "bfloat16", "float8_e4m3fn", "int8"])
+def test_pytorchs_tensors_are_taken(gridrun, dtype):
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("no PyTorch")
+    tensor = f"torch.arange(6.0, requires_grad=True).reshape(2, 3).to(torch.{dtype}).T"
+    gridrun.write("make.py", f"import torch\ndef make(): return {tensor}\n")
+    got = generated(gridrun, made("file: make.py, function: make"))["square", "a"]
+    assert got.tolist() == [[0, 3], [1, 4], [2, 5]]
 
 
 def test_an_input_is_made_once_and_frozen_with_its_source(gridrun):
