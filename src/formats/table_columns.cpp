@@ -16,6 +16,10 @@ using Cells = std::vector<std::string_view>;
 
 bool is_filled(std::string_view cell) { return !cell.empty(); }
 
+bool is_row_number(std::string_view cell) {
+  return !cell.empty() && cell.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
 Cells first_cells(RowSample rows, char separator) {
   Cells cells;
   for (const TextRow& row : rows) cells.push_back(CellReader(row.text, separator).next());
@@ -31,7 +35,7 @@ const TextRow& usual_row(RowSample top, char separator) {
   return top[widths.rend() - usual - 1];
 }
 
-// R and pandas give row labels an empty name or none. Labels are text or a count, and R quotes
+// R and pandas give row labels an empty name or none. Labels are text or row numbers, and R quotes
 // them.
 bool has_row_labels(RowSample top, std::size_t width, char separator) {
   if (top.size() < 2 || width < 2) return false;
@@ -40,8 +44,10 @@ bool has_row_labels(RowSample top, std::size_t width, char separator) {
   if (!empty_name && names.size() + 1 != width) return false;
   const auto named = std::span(names).last(width - 1);
   if (!std::ranges::all_of(named, is_filled)) return false;
-  if (std::ranges::any_of(named, is_value_cell) && !count_from(0, named)) return false;
   const Cells labels = first_cells(top.subspan(1), separator);
+  if (std::ranges::any_of(named, is_value_cell)) {
+    return empty_name && count_from(0, named) && count_from(0, labels);
+  }
   const auto has_quoted_label = [&](const TextRow& row) {
     return row.text.starts_with('"') && !row.text.ends_with('"') && row.text.back() != separator;
   };
@@ -50,7 +56,7 @@ bool has_row_labels(RowSample top, std::size_t width, char separator) {
   const bool text = std::ranges::all_of(labels, is_filled) &&
                     std::ranges::none_of(labels, is_value_cell) &&
                     (empty_name || std::ranges::all_of(labels, is_name_cell));
-  return quoted || text || (empty_name && (count_from(0, labels) || count_from(1, labels)));
+  return quoted || text || (empty_name && std::ranges::all_of(labels, is_row_number));
 }
 
 // The first row that has the name, if any has.

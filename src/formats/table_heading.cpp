@@ -16,8 +16,8 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c & 0x80) != 0 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
 
 bool looks_numeric(std::string_view cell) {
-  const bool full_width =
-      cell >= "\uff0b" && cell < "\uff1a";  // a sign or digit, as CJK input types it
+  // A sign or a digit, as Chinese and Japanese keyboards type them.
+  const bool full_width = cell >= "\uff0b" && cell < "\uff1a";
   return is_number_cell(cell, '.') || is_number_cell(cell, ',') || full_width;
 }
 
@@ -36,9 +36,11 @@ std::vector<std::string_view> filled_cells(const TextRow& row, const TableLayout
   return cells;
 }
 
-// A header has no number in it, and some name or several like 50Hz. Other rows may mention a date,
-// a run's number, or the numbers of channels.
-bool may_be_data(const TextRow& row, const TableLayout& layout, bool is_last) {
+// The last row has no number in it, and some name, or several like 50Hz if no header is above it.
+// Other rows may mention a date, a run's number, or the numbers of channels.
+bool may_be_data(RowSample heading, std::size_t at, const TableLayout& layout) {
+  const TextRow& row = heading[at];
+  const bool is_last = at + 1 == heading.size();
   const std::vector<std::string_view> cells = filled_cells(row, layout);
   const auto values = std::ranges::count_if(cells, looks_numeric);
   const auto missing = std::ranges::count_if(cells, is_missing_mark);
@@ -48,10 +50,12 @@ bool may_be_data(const TextRow& row, const TableLayout& layout, bool is_last) {
     return mostly_values ||
            (is_last && !has_name && std::ranges::count_if(row.text, is_letter) < 2);
   }
-  const bool is_rule = row.index == 0 && cells.size() == 1;
-  if (!is_last)
+  if (!is_last) {
+    const bool is_rule = at == 0 && cells.size() == 1;
     return (missing == std::ssize(cells) && !is_rule) || (mostly_values && !is_name_cell(cells[0]));
-  return values > 0 || (!has_name && std::ssize(cells) - missing < 2);
+  }
+  const bool below_header = at > 0 && filled_cells(heading[at - 1], layout).size() == cells.size();
+  return values > 0 || (!has_name && (below_header || std::ssize(cells) - missing < 2));
 }
 
 // As in "#YOK;3". No spreadsheet has a space in its errors, and few have a small letter.
@@ -99,7 +103,7 @@ bool read_table_heading(const TextRows& rows, RowSample heading, std::size_t sta
   for (std::size_t at = stated; at < heading.size(); ++at) {
     const TextRow& row = heading[at];
     const bool repeats = at > 1 && layout.columns > 1 && row.text == heading[at - 1].text;
-    if (repeats || may_be_data(row, layout, at + 1 == heading.size()) ||
+    if (repeats || may_be_data(heading, at, layout) ||
         std::ranges::any_of(layout.kept_cells(row), has_unclosed_quote)) {
       refuse_text_row(rows, row, layout,
                       fmt::format("if this line is no data, pass it with 'skip: {}'{}", row.line,
@@ -127,6 +131,7 @@ bool read_table_heading(const TextRows& rows, RowSample heading, std::size_t sta
 void refuse_false_comments(const TextRows& rows, const TableOptions& options,
                            const TableLayout& layout) {
   const std::vector<TextRow> comments = rows.comments();
+  const TextRow top = rows.at(0);
   for (std::size_t at = 0; at < comments.size(); ++at) {
     const TextRow& comment = comments[at];
     if (comment.text.starts_with("%%MatrixMarket")) {
@@ -143,9 +148,9 @@ void refuse_false_comments(const TextRows& rows, const TableOptions& options,
         !in_same_block(at + 1)) {
       refuse_text_row(rows, comment, layout, "if this line is a comment, put a space after its #");
     }
-    const bool just_above = comment.index == 0 && comment.line + 1 == rows.at(0).line;
+    const bool just_above = comment.index == 0 && comment.line + 1 == top.line;
     if (options.header == true && just_above &&
-        std::ranges::all_of(layout.kept_cells(rows.at(0)), is_value_cell)) {
+        std::ranges::all_of(layout.kept_cells(top), is_value_cell)) {
       rows.refuse(comment, fmt::format("if this comment is the header, leave 'header' out; if the "
                                        "numbers below it are, add 'skip: {}'",
                                        comment.line));

@@ -56,7 +56,7 @@ void JobInputs::require_frozen(const std::string& written, const Used& used) con
   if (std::ranges::count(unchanged_, file_version(written, used.stamp)) > 0) return;
   const auto copy = copy_digests_->find(frozen->second.path);
   const std::string& digest = copy == copy_digests_->end() ? frozen->second.digest : copy->second;
-  if (digest_of_file(used.path) == digest) return;
+  if (digest.empty() || digest_of_file(used.path) == digest) return;
   throw BadInput(fmt::format("{}: it changed after the run began", used.path.native()));
 }
 
@@ -121,10 +121,8 @@ const Path& JobInputs::locate(const std::string& written, Use use) {
     throw BadInput(fmt::format("there is no folder '{}'", path.native()));
   }
   Used used{is_folder ? path : InputFile(path / given.filename()).path(), use, pin};
-  if (use == Use::data) {
-    used.stamp = pinned.value_or(InputFile(used.path).stamp());
-    require_frozen(written, used);
-  }
+  if (use == Use::data) used.stamp = pinned.value_or(InputFile(used.path).stamp());
+  if (!is_folder) require_frozen(written, used);
   return used_.emplace(written, std::move(used)).first->second.path;
 }
 

@@ -34,7 +34,7 @@ class JobInputs {
   // in `search_folder`, if that is given.
   void check_pins(Path search_folder = {});
 
-  // For a worker, which opens each data file long after its supervisor checked it. From now on one
+  // For a worker, which opens each file long after its supervisor checked it. From now on one
   // must have the digest that pins it, or that `copies` has for it, unless it is among `unchanged`.
   void check_frozen(std::map<std::string, std::string> copies, std::vector<std::string> unchanged);
   // Names the present versions of the large data files, to spare a worker hashing them again.

@@ -36,7 +36,8 @@ class TreeWriter {
   // Quotes whatever the reader might otherwise take for a mistake or for YAML's own. The emitter
   // would leave a final CR bare, to become part of the line's end.
   void emit_text(const std::string& text) {
-    if (text.find_first_of("(:?") != std::string::npos || printable(text) != text) {
+    if (text.find_first_of("(:?") != std::string::npos || printable(text) != text ||
+        text.find("\u00a0") != std::string::npos) {
       emitter_ << YAML::DoubleQuoted;
     }
     emitter_ << text;

@@ -49,11 +49,9 @@ void PythonChannel::wait_for(short events) {
 }
 
 void PythonChannel::report_end() {
-  constexpr int signalled = 128;  // as killed_with_parent passes a signal on
   const std::optional<int> status = process_->wait(5);
   if (!status) throw PythonLost("Python closed its connection");
-  throw PythonLost("Python ended with " +
-                   format_exit_status(*status > signalled ? signalled - *status : *status));
+  throw PythonLost("Python ended with " + format_exit_status(*status));
 }
 
 void PythonChannel::send_bytes(ConstBytes bytes) {

@@ -84,7 +84,7 @@ TEST(TableFile, NamesTheLineAndTheCause) {
       {"# nothing\n\n", ": it holds no numbers; if an empty array is meant"},
       {"hello\n", ":1: column 1: 'hello' is not a number"},
       {"a,b\n1,5,2,5", ":1: the header names 2 columns, but line 2 has 4"},
-      {",a,b\n5,1.5,2.5", ":1: the header leaves the first column unnamed"},
+      {",a,b\n0.5,1.5,2.5", ":1: the header leaves the first column unnamed"},
       {"     a    b\n0  1.5  2.5", ":1: the header leaves the first column unnamed"},
       {",5\n0,1.5", ":1: column 1: the cell is empty"},
       {"\"1,234\",5\n6,7", ":1: column 1: '1,234' may have a thousands separator"},

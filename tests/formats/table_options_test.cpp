@@ -52,6 +52,7 @@ TEST(TableHeading, LeavesOutRowLabels) {
            "x\ty\ngene1\t1.5\t2\ngene2\t-3\t4\n",                //
            ",x,y\n0,1.5,2\n1,-3,4\n",                            // to_csv
            ",0,1\n0,1.5,2\n1,-3,4\n",                            //
+           ",x,y\n7,1.5,2\n3,-3,4\n",
            ",x,y\n2024-01-01,1.5,2\n2024-01-02,-3,4\n",
        }) {
     EXPECT_EQ(read_table(content), "[2, 2] 1.5 2 -3 4") << content;
@@ -76,8 +77,8 @@ TEST(TableHeading, DropsNoRowOfErrors) {
   }
   // These are on no list.
   for (const std::string_view content :
-       {"1;2\n#HI\u00c1NYZIK;3\n4;5\n", "1\n#BRAK\n2\n", "\uff11\uff0e\uff15\n2\n",
-        "1,2\n#Deleted,3\n", "x,y\nBAD,BAD\nBAD,BAD\n1,2\n"}) {
+       {"1;2\n#HI\u00c1NYZIK;3\n4;5\n", "1\n#BRAK\n2\n", "x,y\n$5,$6\n1,2\n",
+        "\uff11\uff0e\uff15\n2\n", "1,2\n#Deleted,3\n", "x,y\nBAD,BAD\nBAD,BAD\n1,2\n"}) {
     EXPECT_THAT(read_table(content), testing::HasSubstr("is not a number")) << content;
   }
 }
@@ -107,7 +108,7 @@ TEST(TableOptions, EachRefusalNamesTheKeyThatSettlesIt) {
       {"a,b,c\n1,2\n", "'skip: 1'", {.skip = 1}, "[2] 1 2"},
       {"name,mass\nbolt,2\nnut,3\n", "'columns'", {.columns = {"mass"}}, "[2] 2 3"},
       {"x y\n1 1.5 2\n2 -3 4\n", "'columns'", {.columns = {1U, 2U}}, "[2, 2] 1.5 2 -3 4"},
-      {",x\n3,1.5\n7,2\n", "'columns'", {.columns = {"x"}}, "[2] 1.5 2"},
+      {",x\n3.5,1.5\n7,2\n", "'columns'", {.columns = {"x"}}, "[2] 1.5 2"},
       {",0\n3,1.5\n7,2\n",
        "'header: true' and 'columns'",
        {.header = true, .columns = {1U}},
