@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 namespace gridrun::ptx {
 
@@ -27,7 +28,7 @@ void Region::allow_unset() {
 
 std::string Region::element_name(std::int64_t offset, unsigned access_size) const {
   const std::int64_t unit = element_size != 0 ? element_size : access_size;
-  if (offset == 0 && size == static_cast<std::uint64_t>(unit)) return name;
+  if (offset == 0 && std::cmp_equal(size, unit)) return name;
   return fmt::format("{}[{}]", name, (offset / unit) - (offset % unit < 0 ? 1 : 0));
 }
 

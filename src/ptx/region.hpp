@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <string>
 
@@ -30,7 +31,7 @@ class ZeroedArray {
 
  private:
   struct Free {
-    void operator()(T* items) const { std::free(items); }
+    void operator()(T* items) const { std::free(static_cast<void*>(items)); }
   };
   std::unique_ptr<T, Free> items_;
 };

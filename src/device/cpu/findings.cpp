@@ -15,7 +15,7 @@ constexpr std::size_t widest_source_line = 120;
 std::size_t parts_in_common_at_end(const Path& a, const Path& b) {
   const std::vector<Path> left(a.begin(), a.end());
   const std::vector<Path> right(b.begin(), b.end());
-  return std::mismatch(left.rbegin(), left.rend(), right.rbegin(), right.rend()).first -
+  return std::ranges::mismatch(left.rbegin(), left.rend(), right.rbegin(), right.rend()).in1 -
          left.rbegin();
 }
 

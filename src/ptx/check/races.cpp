@@ -39,7 +39,29 @@ Viewpoint viewpoint_of(Warp& warp, const Site& site) {
   }
 }
 
-// Calls visit(page, cell, lane) for each cell that the lanes touch, with the page's `cells` there.
+// Visits the cells of the leading lanes that fall in this page, and returns the other lanes.
+template <class Offset, class Visit>
+LaneMask visit_page(Shadow::Page& page, const Lanes<Offset>& offsets, LaneMask lanes, unsigned size,
+                    const Visit& visit) {
+  const std::uint64_t page_offset = page.offset;
+  const unsigned cell_bits = page.cell_bits;
+  const std::span writes(page.writes);
+  const std::span reads(page.reads);
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const unsigned lane = first_lane(lanes);
+    const std::uint64_t within = offsets[lane] - page_offset;
+    if (within >= Shadow::page_size) break;
+    std::size_t cell = within >> cell_bits;
+    const std::size_t end = (within + size) >> cell_bits;
+    do {
+      visit(writes.empty() ? nullptr : &writes[cell], reads.empty() ? nullptr : &reads[cell], lane);
+    } while (++cell < end);
+  }
+  return lanes;
+}
+
+// Calls visit(write, reads, lane) for each cell that the lanes touch. The one of those that `cells`
+// names is never null.
 template <class Offset, class Cells, class Visit>
 void for_each_cell(Shadow& shadow, const Lanes<Offset>& offsets, LaneMask lanes, unsigned size,
                    bool locked, Cells Shadow::Page::* cells, const Visit& visit) {
@@ -50,20 +72,7 @@ void for_each_cell(Shadow& shadow, const Lanes<Offset>& offsets, LaneMask lanes,
     if (locked) lock.lock();
     if (size_bits < page.cell_bits) page.narrow_cells(size_bits);
     if ((page.*cells).empty()) (page.*cells).resize(page.cell_count());
-    const std::uint64_t page_offset = page.offset;
-    const unsigned cell_bits = page.cell_bits;
-    Stamp* writes = page.writes.empty() ? nullptr : page.writes.data();
-    std::array<Stamp, 2>* reads = page.reads.empty() ? nullptr : page.reads.data();
-    for (; lanes != 0; lanes &= lanes - 1) {
-      const unsigned lane = first_lane(lanes);
-      const std::uint64_t within = offsets[lane] - page_offset;
-      if (within >= Shadow::page_size) break;
-      std::size_t cell = within >> cell_bits;
-      const std::size_t end = (within + size) >> cell_bits;
-      do {
-        visit(writes ? writes + cell : nullptr, reads ? reads + cell : nullptr, lane);
-      } while (++cell < end);
-    }
+    lanes = visit_page(page, offsets, lanes, size, visit);
   }
 }
 

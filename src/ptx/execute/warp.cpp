@@ -200,10 +200,9 @@ void Warp::wait(const Meeting& meeting, LaneMask lanes) {
 
 bool Warp::finish_meetings() {
   if (at_barrier) return false;
-  for (const Split& split : splits_) {
-    if (split.state == Split::State::waiting && finish_meeting(meeting_of(split))) return true;
-  }
-  return false;
+  return std::ranges::any_of(splits_, [this](const Split& split) {
+    return split.state == Split::State::waiting && finish_meeting(meeting_of(split));
+  });
 }
 
 LaneMask Warp::lanes_that_can_meet(std::span<const Split> parts) const {

@@ -48,9 +48,9 @@ struct PendingCopy {
   LaneMask lanes;
   Lanes<Address> addresses;
   Lanes<std::uint64_t> groups;  // how many groups each lane had committed
-  std::array<std::byte, warp_size * 16> bytes;
+  std::array<std::byte, std::size_t{warp_size} * 16> bytes;
   LaneMask unset_lanes;
-  std::array<ByteState, warp_size * 16> states;
+  std::array<ByteState, std::size_t{warp_size} * 16> states;
 };
 
 class Warp {

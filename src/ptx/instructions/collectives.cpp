@@ -56,8 +56,6 @@ class Collective : public Meeting {
     decoder.modifiers().require_any({"sync"});
   }
 
-  virtual void compute(Warp& warp, Exchange& exchange) const = 0;
-
   Slot value_;
   Slot predicate_;
   Slot a_;
@@ -66,6 +64,8 @@ class Collective : public Meeting {
   Slot members_;
 
  private:
+  virtual void compute(Warp& warp, Exchange& exchange) const = 0;
+
   static const Collective& copy_at(const Split& split) {
     return static_cast<const Collective&>(split.previous());  // NOLINT(*-static-cast-downcast)
   }

@@ -120,7 +120,7 @@ class Repack final : public Instruction {
   }
 
   void execute(Warp& warp, LaneMask lanes) const override {
-    Frame& frame = warp.frame();
+    const Frame& frame = warp.frame();
     for (const unsigned lane : EachLane(lanes)) {
       __uint128_t whole = 0;
       for (std::size_t i = 0; i < sources_.size(); ++i) {
@@ -140,7 +140,7 @@ class Repack final : public Instruction {
 
   static std::vector<syntax::Operand> parts(Decoder& decoder, const syntax::Operand& operand,
                                             int bits, unsigned& bytes_each) {
-    const std::size_t count =
+    const auto count =
         std::max<std::size_t>({1, operand.items.size(), decoder.names().parts_of(operand.name)});
     bytes_each = bits / 8 / count;
     if (bits > 128 || bytes_each == 0 || bytes_each > 8 || !std::has_single_bit(count)) {

@@ -249,7 +249,7 @@ class Atomic final : public MemoryInstruction {
     }
     if (is_wide_ && !is_exchange_ && !compares_) throw PtxError("b128 needs .cas or .exch");
     if (modifiers.opcode() == "atom") {
-      polls_ = !decoder.peek() || !decoder.is_only_mention(*decoder.peek());
+      polls_ = decoder.operands_left() == 0 || !decoder.is_only_mention(*decoder.peek());
       results_ = take_results(decoder);
     }
     take_address(decoder, space, true, true);
@@ -277,7 +277,7 @@ class Atomic final : public MemoryInstruction {
 
  private:
   // Returns whether memory changed.
-  bool update(const Frame& frame, const Span& span, unsigned lane) const {
+  [[nodiscard]] bool update(const Frame& frame, const Span& span, unsigned lane) const {
     const unsigned bytes = type_.bytes();
     const std::uint64_t kept_bits = ~std::uint64_t{0} >> (64 - type_.bits);
     std::byte* place = span.region->data + span.offsets[lane];
@@ -301,7 +301,7 @@ class Atomic final : public MemoryInstruction {
 
   void spread_unset(Warp& warp, const Span& span, unsigned lane) const {
     Frame& frame = warp.frame();
-    Region& region = *span.region;
+    const Region& region = *span.region;
     for (unsigned i = 0; i < count_; ++i) {
       warp.require_set(frame, b_[i], lane_bit(lane), "reaches an atomic");
       warp.require_set(frame, c_[i], lane_bit(lane), "reaches an atomic");

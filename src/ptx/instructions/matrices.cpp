@@ -33,6 +33,7 @@ class WholeWarp : public Meeting {
     decoder.modifiers().take_rest();
   }
 
+ private:
   virtual void run(Warp& warp) const = 0;
 };
 
@@ -60,6 +61,8 @@ class Multiply final : public WholeWarp {
     Frame& frame = warp.frame();
     std::vector<void*> results;
     std::vector<const void*> sources;
+    results.reserve(results_.size());
+    sources.reserve(sources_.size());
     // An unset row or column spoils only its own results, which a kernel may well not store. So
     // the results count as unset only if a register is unset in every lane.
     Unset unset;

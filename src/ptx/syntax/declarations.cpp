@@ -57,7 +57,7 @@ std::uint64_t take_alignment(Tokens& tokens) {
 // What comes before the names: `.shared .align 4 .b8`.
 Variable take_prefix(Tokens& tokens) {
   Variable variable;
-  variable.space = *find_space(tokens.take().substr(1));
+  variable.space = find_space(tokens.take().substr(1)).value_or(Space::reg);
   bool of_pointee = false;  // after `.ptr`, a space and an alignment describe what is pointed to
   while (tokens.kind() == Tokens::Kind::directive) {
     const std::string_view word = tokens.peek().substr(1);

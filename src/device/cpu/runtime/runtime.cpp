@@ -45,7 +45,7 @@ std::optional<std::string> ptx_in(const void* image) {
     if (payload == entry || payload > end || size > end - payload) break;
     if (read_at<std::uint16_t>(container, entry) == ptx_kind) {
       const auto* text = reinterpret_cast<const char*>(container + payload);
-      const std::string ptx(text, strnlen(text, size));
+      std::string ptx(text, strnlen(text, size));
       if (ptx.find(".version") != std::string::npos) return ptx;
     }
     entry = payload + size;
