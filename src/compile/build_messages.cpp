@@ -77,6 +77,7 @@ std::optional<std::string> explain_name(const std::string& name, const NvccResul
     const std::string last = plain.substr(plain.rfind(':') + 1);
     if (!mentions(result.messages, fmt::format("\"{}\"", last))) return std::nullopt;
     std::vector<std::string> known;
+    known.reserve(result.declarations.size());
     for (const Declaration& each : result.declarations) known.push_back(each.full_name());
     const std::string hint =
         spelling_hint(plain, std::vector<std::string_view>(known.begin(), known.end()));
@@ -89,6 +90,7 @@ std::optional<std::string> explain_name(const std::string& name, const NvccResul
   }
   if (plain == name && std::ranges::all_of(found, &Declaration::is_template)) {
     std::vector<std::string> parameters;
+    parameters.reserve(first.template_parameters.size());
     for (const Parameter& each : first.template_parameters) parameters.push_back(each.text);
     return fmt::format("has '{}' as a template: give <{}> under 'kernel.template'", name,
                        fmt::join(parameters, ", "));

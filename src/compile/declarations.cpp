@@ -162,6 +162,16 @@ std::optional<Declaration> take_declaration(Tokens& rest) {
   return found;
 }
 
+// A definition replaces the declaration before it.
+void add_declaration(Declaration found, std::vector<Declaration>& all) {
+  std::erase_if(all, [&](const Declaration& earlier) {
+    return found.has_body && !earlier.has_body && earlier.name == found.name &&
+           earlier.namespaces == found.namespaces &&
+           earlier.parameters.size() == found.parameters.size();
+  });
+  all.push_back(std::move(found));
+}
+
 }  // namespace
 
 std::string Declaration::full_name() const {
@@ -190,14 +200,7 @@ std::vector<Declaration> find_declarations(std::string_view preprocessed) {
       for (const auto& scope : scopes) {
         if (scope) found->namespaces.push_back(*scope);
       }
-      if (found->has_body) {
-        std::erase_if(all, [&](const Declaration& earlier) {
-          return !earlier.has_body && earlier.name == found->name &&
-                 earlier.namespaces == found->namespaces &&
-                 earlier.parameters.size() == found->parameters.size();
-        });
-      }
-      all.push_back(std::move(*found));
+      add_declaration(std::move(*found), all);
       continue;
     }
     rest = rest.subspan(head.size() + 1);

@@ -136,10 +136,10 @@ std::string problems_of(const CppFunction& function, Role role, std::span<const 
                         std::span<const Buffer> buffers) {
   const bool wants_kernel = role == Role::kernel;
   if (function.is_kernel.value_or(wants_kernel) != wants_kernel) {
-    return function.name + (wants_kernel ? " is a host function, so the job takes no 'launch'"
-                            : role == Role::launcher
-                                ? " is a kernel, so the job needs 'launch: {block: ...}'"
-                                : " is a kernel, and this must be a host function");
+    if (wants_kernel) return function.name + " is a host function, so the job takes no 'launch'";
+    return fmt::format("{} is a kernel, {}", function.name,
+                       role == Role::launcher ? "so the job needs 'launch: {block: ...}'"
+                                              : "and this must be a host function");
   }
   const std::vector<CppType>& parameters = function.parameters;
   if (parameters.size() != arguments.size()) {

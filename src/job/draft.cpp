@@ -55,6 +55,18 @@ std::string likely_reference(const Declaration& kernel, const std::vector<Declar
   return best;
 }
 
+std::string template_argument_for(const Parameter& parameter) {
+  if (parameter.text.starts_with("class") || parameter.text.starts_with("typename")) return "float";
+  return holds(parameter.text, "bool") ? "false" : "32";
+}
+
+// Signed where the dtype allows, since many bugs show only then.
+std::string drafted_source(Dtype dtype) {
+  if (!is_integer(dtype)) return "normal: [0, 1]";
+  if (dtype == Dtype::boolean) return "uniform: [0, 2]";
+  return info_of(dtype).is_signed ? "uniform: [-9, 10]" : "uniform: [0, 10]";
+}
+
 class Draft {
  public:
   Draft(const Path& file, const std::optional<std::string>& name) : written_(file) {
@@ -96,9 +108,8 @@ class Draft {
     line("dtype", std::string(name_of(buffers_.front().dtype)));
     if (!params_.empty())
       line("params", braced(params_), "awkward sizes show missing bounds checks");
-    line("shape",
-         sizes_.empty() ? "1024"
-                        : fmt::format("[{}]", fmt::join(sizes_, sizes_.size() > 2 ? " * " : ", ")),
+    const std::string_view between = sizes_.size() > 2 ? " * " : ", ";
+    line("shape", sizes_.empty() ? "1024" : fmt::format("[{}]", fmt::join(sizes_, between)),
          "a buffer may have its own");
     if (!inputs_.empty()) line("inputs", braced(inputs_));
     line("outputs", braced(outputs_),
@@ -119,14 +130,9 @@ class Draft {
 
  private:
   void draft_template() {
-    std::vector<std::string> values;
-    for (const Parameter& parameter : declared_.template_parameters) {
-      const bool is_type =
-          parameter.text.starts_with("class") || parameter.text.starts_with("typename");
-      values.emplace_back(is_type ? "float" : holds(parameter.text, "bool") ? "false" : "32");
-    }
-    template_ = values;
-    if (declared_.is_template) variant_.kernel += fmt::format("<{}>", fmt::join(values, ", "));
+    std::ranges::transform(declared_.template_parameters, std::back_inserter(template_),
+                           template_argument_for);
+    if (declared_.is_template) variant_.kernel += fmt::format("<{}>", fmt::join(template_, ", "));
   }
 
   [[nodiscard]] std::string name_for(std::size_t index) const {
@@ -192,10 +198,7 @@ class Draft {
     };
     if (is_output) outputs_.push_back(entry());
     if (is_output && !parameter.is_read) return;
-    keys.emplace_back(!is_integer(dtype)         ? "normal: [0, 1]"
-                      : info_of(dtype).is_signed ? "uniform: [-9, 10]"
-                      : dtype == Dtype::boolean  ? "uniform: [0, 2]"
-                                                 : "uniform: [0, 10]");
+    keys.push_back(drafted_source(dtype));
     inputs_.push_back(entry());
     if (is_output && !is_integer(dtype))
       in_place_.push_back(argument.text + ": {relative_to: change}");

@@ -76,7 +76,7 @@ std::function<Dim3(int)> read_kernel_launch(CaseReader& reader, const Node& laun
     axes.emplace_back(reader.params, *axis, block.at(axes.size()));
   }
   const bool is_launched = output == nullptr || element_count(*output) > 0;
-  const auto grid_for = [axes, is_launched](int sm_count) {
+  auto grid_for = [axes, is_launched](int sm_count) {
     const auto size = [&](std::size_t i) { return i < axes.size() ? axes[i].size(sm_count) : 1; };
     const Dim3 blocks{size(0), size(1), size(2)};
     if (is_launched) require_legal_grid(blocks);

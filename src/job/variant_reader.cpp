@@ -94,10 +94,14 @@ void add_source(CaseReader& reader, const Node& node, KernelVariant& variant) {
 // A name as after -l, or a file.
 void add_library(CaseReader& reader, const Node& node, KernelVariant& variant) {
   std::string_view name = as_text(node, "a library");
-  if (is_linked(name)) return add_source(reader, node, variant);
+  if (is_linked(name)) {
+    add_source(reader, node, variant);
+    return;
+  }
   if (name.starts_with("-l")) name.remove_prefix(2);
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("_+-.").find(letter) != std::string::npos;
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("_+-.").find(letter) != std::string::npos;
   };
   if (name.empty() || !std::ranges::all_of(name, is_plain)) {
     wrong_kind(node, "a library", "a name such as cublas, or the path of a .a or .so file");
