@@ -3,6 +3,7 @@
 // The tuned matrix product, as the host starts it.
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "base/launch_shape.hpp"
@@ -35,6 +36,9 @@ struct MatmulArguments {
 // Every tile and schedule that the current GPU has for this product: none if it takes the portable
 // kernel. Ignores the pointers.
 std::vector<matmul::Plan> tuned_plans(const MatmulArguments& arguments);
+
+// The one of those that launch_tuned takes.
+std::optional<matmul::Plan> tuned_plan(const MatmulArguments& arguments);
 
 // For the current GPU. Ignores the pointers.
 std::uint64_t tuned_workspace_bytes(const MatmulArguments& arguments);

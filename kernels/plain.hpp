@@ -6,7 +6,7 @@
 
 #include "kernels/elementwise.hpp"
 #include "kernels/matmul.hpp"
-#include "kernels/product_element.hpp"
+#include "kernels/matmul_rules.hpp"
 #include "kernels/split_k.hpp"
 #include "kernels/subset_sums.hpp"
 

@@ -52,8 +52,11 @@ void add_ranges(Queue queue, const Product& product, const void* sums) {
   if (product.f32_output) return launch_as<float>(queue, product, sums);
   switch (product.dtype) {
     case Dtype::f64: return launch_as<double>(queue, product, sums);
+    case Dtype::i8:
     case Dtype::i32: return launch_as<std::int32_t>(queue, product, sums);
     case Dtype::f16: return launch_as<F16>(queue, product, sums);
+    case Dtype::f8e4m3:
+    case Dtype::f8e5m2:
     case Dtype::bf16: return launch_as<Bf16>(queue, product, sums);
     default: return launch_as<float>(queue, product, sums);
   }

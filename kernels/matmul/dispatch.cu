@@ -10,7 +10,8 @@
 #include "kernels/matmul/add_ranges.hpp"
 #include "kernels/matmul/kernels.hpp"
 #include "kernels/matmul/repack.hpp"
-#include "kernels/packet.cuh"
+#include "kernels/matmul/split_f16.hpp"
+#include "kernels/matmul_rules.hpp"
 
 namespace gridrun {
 namespace {
@@ -71,6 +72,10 @@ TileKernels hopper_kernels(Dtype dtype) {
     case Dtype::f16:
     case Dtype::bf16: return matmul::hopper_half_kernels(dtype);
     case Dtype::tf32: return matmul::hopper_tf32_kernels();
+    case Dtype::f8e4m3:
+    case Dtype::f8e5m2:
+    case Dtype::i8: return matmul::hopper_byte_kernels(dtype);
+    case Dtype::f16x3: return matmul::hopper_f16x3_kernels();
     default: return {};
   }
 }
@@ -89,9 +94,7 @@ TileKernels ampere_kernels(Dtype dtype) {
 
 // None where only the portable kernel will do.
 TileKernels kernels_for(const MatmulArguments& arguments) {
-  // Aligning rows shorter than a packet could take eight times their memory.
-  if (std::min(arguments.n, arguments.k) < packet_bytes / size_of(arguments.dtype)) return {};
-  if (std::max({arguments.m, arguments.n, arguments.k}) > matmul::largest_aligned_size) return {};
+  if (!suits_tiles(arguments.dtype, arguments.m, arguments.n, arguments.k)) return {};
   const auto generation = static_cast<int>(gpu_attribute(cudaDevAttrComputeCapabilityMajor));
   const int allowed = arguments.highest_architecture == 0
                           ? generation
@@ -113,7 +116,17 @@ std::optional<Plan> chosen_plan(const MatmulArguments& arguments, const Product&
   return fastest_plan(product, plans);
 }
 
-// Where the parts of the workspace start. The aligned copies of a and b come first.
+std::uint64_t prepared_bytes(const Product& product) {
+  return product.dtype == Dtype::f16x3 ? split_bytes(product) : repacked_bytes(product);
+}
+
+// The product with a and b as a TileKernel reads them.
+Product prepared(Queue queue, const Product& product, void* workspace) {
+  return product.dtype == Dtype::f16x3 ? split_into_halves(queue, product, workspace)
+                                       : align_rows(queue, product, workspace);
+}
+
+// Where the parts of the workspace start. The prepared copies of a and b come first.
 struct WorkspaceLayout {
   std::uint64_t handover = 0;
   std::uint64_t range_sums = 0;
@@ -121,7 +134,7 @@ struct WorkspaceLayout {
 };
 
 WorkspaceLayout layout_of(const Product& product, const std::optional<Plan>& plan) {
-  const std::uint64_t handover = plan ? repacked_bytes(product) : 0;
+  const std::uint64_t handover = plan ? prepared_bytes(product) : 0;
   const std::uint64_t range_sums = handover + (plan ? handover_bytes(product, *plan) : 0);
   return {handover, range_sums, range_sums + range_sums_bytes(product)};
 }
@@ -130,6 +143,10 @@ WorkspaceLayout layout_of(const Product& product, const std::optional<Plan>& pla
 
 std::vector<Plan> tuned_plans(const MatmulArguments& arguments) {
   return plans_for(arguments, product_of(arguments));
+}
+
+std::optional<Plan> tuned_plan(const MatmulArguments& arguments) {
+  return chosen_plan(arguments, product_of(arguments));
 }
 
 std::uint64_t tuned_workspace_bytes(const MatmulArguments& arguments) {
@@ -148,7 +165,7 @@ LaunchShape launch_tuned(Queue queue, const MatmulArguments& arguments) {
     ranges.c = workspace + layout.range_sums;
     ranges.f32_output = true;
   }
-  const LaunchShape shape = plan ? plan->kernel->launch(queue, align_rows(queue, ranges, workspace),
+  const LaunchShape shape = plan ? plan->kernel->launch(queue, prepared(queue, ranges, workspace),
                                                         *plan, workspace + layout.handover)
                                  : launch_portable_cores(queue, ranges);
   if (split) add_ranges(queue, product, ranges.c);

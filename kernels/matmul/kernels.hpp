@@ -17,5 +17,7 @@ TileKernels hopper_cores_kernels(Dtype dtype);  // f32, i32
 TileKernels hopper_f64_kernels();
 TileKernels hopper_half_kernels(Dtype dtype);  // f16, bf16
 TileKernels hopper_tf32_kernels();
+TileKernels hopper_byte_kernels(Dtype dtype);  // f8e4m3, f8e5m2, i8
+TileKernels hopper_f16x3_kernels();            // after split_into_halves
 
 }  // namespace gridrun::matmul

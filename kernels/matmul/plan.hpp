@@ -25,7 +25,7 @@ struct TileCost {
 enum class Cooperation : std::uint8_t { none, last_round, last_round_and_clusters };
 
 // A kernel for one size of tile. It needs rows of a and b that start on 16-byte boundaries, and
-// sizes from 1 to largest_aligned_size.
+// sizes for which suits_tiles() holds.
 struct TileKernel {
   unsigned m = 0;
   unsigned n = 0;
@@ -36,7 +36,6 @@ struct TileKernel {
   // `handover` has handover_bytes(), holding anything.
   LaunchShape (*launch)(Queue, const Product&, const Plan&, void* handover) = nullptr;
 };
-inline constexpr std::uint64_t largest_aligned_size = std::uint64_t{1} << 30;
 
 using TileKernels = std::span<const TileKernel>;
 

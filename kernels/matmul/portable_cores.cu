@@ -4,6 +4,7 @@
 #include "kernels/launch.cuh"
 #include "kernels/matmul/kernels.hpp"
 #include "kernels/matmul/tiling.cuh"
+#include "kernels/matmul_rules.hpp"
 
 namespace gridrun::matmul {
 namespace {
@@ -98,10 +99,10 @@ __global__ void __launch_bounds__(block_threads)
   }
 
   const TilePosition corner = tile.moved(down * run, across * run);
-  if constexpr (is_half<T>) {
+  if constexpr (is_narrow_float<T>) {
     if (product.f32_output) return store_sums<float>(product, corner, sums);
   }
-  store_sums<T>(product, corner, sums);
+  store_sums<ProductElement<T>>(product, corner, sums);
 }
 
 template <class T, unsigned Tile = 64>
@@ -123,11 +124,15 @@ LaunchShape launch_by_shape(Queue queue, const Product& product) {
 LaunchShape launch_portable_cores(Queue queue, const Product& product) {
   switch (product.dtype) {
     case Dtype::f32:
+    case Dtype::f16x3:
     case Dtype::tf32: return launch_by_shape<float>(queue, product);
     case Dtype::i32: return launch_by_shape<std::int32_t>(queue, product);
     case Dtype::f64: return launch_tiles<double>(queue, product);
     case Dtype::f16: return launch_tiles<F16>(queue, product);
     case Dtype::bf16: return launch_tiles<Bf16>(queue, product);
+    case Dtype::f8e4m3: return launch_tiles<F8E4M3>(queue, product);
+    case Dtype::f8e5m2: return launch_tiles<F8E5M2>(queue, product);
+    case Dtype::i8: return launch_tiles<std::int8_t>(queue, product);
     default: throw CaseFailure(Reason::launch, "matmul has no kernel for this dtype");
   }
 }

@@ -5,5 +5,5 @@ unset(CMAKE_CXX_EXTENSIONS)
 
 file(GLOB sources CONFIGURE_DEPENDS kernels/*.cu)
 add_executable(bench_kernels ${sources})
-target_link_libraries(bench_kernels PRIVATE gridrun_kernels gridrun_numeric CUDA::cublas)
+target_link_libraries(bench_kernels PRIVATE gridrun_kernels gridrun_numeric CUDA::cublas CUDA::cublasLt)
 set_target_properties(bench_kernels PROPERTIES UNITY_BUILD OFF)

@@ -25,6 +25,7 @@ constexpr Section sections[] = {
     {"matmul_shapes", bench::bench_matmul_shapes},
     {"matmul_random", bench::bench_random_matmul},
     {"matmul_older", bench::bench_older_matmul},
+    {"tensor", bench::bench_tensor},
 };
 
 void print_gpu() {

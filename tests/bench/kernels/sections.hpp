@@ -11,5 +11,6 @@ void bench_matmul();
 void bench_matmul_shapes();
 void bench_random_matmul();
 void bench_older_matmul();
+void bench_tensor();
 
 }  // namespace gridrun::bench
