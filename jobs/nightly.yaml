@@ -29,6 +29,19 @@ jobs:
     inputs: &signed {a: {uniform: [-1, 1]}, b: {uniform: [-1, 1]}}
     sweep: {dtype: [f32, f64, tf32, bf16, f16]}
     timing: auto
+  - name: tensor-sums # on Hopper, every bit of the tensor cores' f32 sums is compared
+    op: matmul
+    shape: 4096
+    inputs: *signed
+    outputs: {c: {dtype: f32}}
+    sweep: {dtype: [bf16, f16, f8e4m3, f8e5m2]}
+    timing: auto
+  - name: tensor-integers
+    op: matmul
+    dtype: i8
+    shape: 4096
+    inputs: {a: &any-byte {uniform: [-128, 128]}, b: *any-byte}
+    timing: auto
   - name: matmul-odd
     op: matmul
     shape: {m: 2047, n: 2049, k: 2045}

@@ -111,6 +111,7 @@ struct Program {
   bool portable = true;
   double flops = 0;
   std::optional<double> bytes;  // what its rate counts, if not the size of its inputs and outputs
+  std::optional<std::uint64_t> split_k;  // the ranges that a matmul sums apart, if its job asks
 
   // Each is null for any other kind.
   [[nodiscard]] const UserKernel* user_kernel() const { return std::get_if<UserKernel>(&code); }

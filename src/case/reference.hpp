@@ -44,6 +44,10 @@ struct Expected {
   ErrorRatio error_ratio;  // under `bound`
   SharedArray whole;
   bool random_access = false;  // whether `fill` works for any index without `inputs`
+  // The chip whose tensor cores would give `fill`'s bits, if any. Then `tile` may tell the rows and
+  // columns that one block computes.
+  std::string model;
+  std::function<Shape()> tile;
 };
 
 Expected expect_bits(SharedSource wanted);
@@ -57,13 +61,18 @@ struct ReferenceNeeds {
   const HostFunction* function = nullptr;  // the user's code that it calls, if any
 };
 
-struct ReferenceRequest {
-  const Inputs& inputs;
-  Coverage coverage;
+// What may decide how strict a reference is.
+struct CheckTerms {
+  int rules = 0;  // see CaseOptions
   // Whether a tolerance of the job's replaces the reference's own rule.
   bool has_tolerance = false;
   // It may wait for a GPU to start, so call it only if the answer depends on the device.
   std::function<const DeviceInfo&()> device;
+};
+
+struct ReferenceRequest : CheckTerms {
+  const Inputs& inputs;
+  Coverage coverage;
   // Runs a program on arrays in host memory. What the CPU finds counts for the case.
   std::function<RunReport(const Program&, const BufferPointers&)> run_on_cpu;
   std::function<void(std::string)> warn;
@@ -91,7 +100,7 @@ class Reference {
   [[nodiscard]] virtual std::vector<Expected> compute(const ReferenceRequest& request) const = 0;
   // For a reference whose rule is too loose to be the only check.
   [[nodiscard]] virtual std::vector<ExactTest> exact_tests(std::uint64_t /*seed*/,
-                                                           Device& /*device*/) const {
+                                                           const CheckTerms& /*terms*/) const {
     return {};
   }
 };

@@ -31,7 +31,8 @@ std::optional<double> CaseResult::margin() const {
 }
 
 void CaseResult::set_case(const Case& spec) {
-  summary = {spec.program.name, std::string(name_of(spec.dtype)), spec.seed, spec.program.portable};
+  summary = {spec.program.name, std::string(name_of(spec.dtype)), spec.seed, spec.program.portable,
+             spec.program.split_k};
   verify = {.mode = spec.options.verify};
   if (spec.program.process()) summary->dtype.clear();
   launch = spec.program.launch;

@@ -40,6 +40,7 @@ struct Evidence {
   double max_error = 0;
   double margin = 0;  // the largest error over what was allowed: above 1 fails
   double blind = 0;   // the share of nonzero wanted values for which 0 would also pass
+  std::string model;  // the chip whose tensor cores give every element that was compared, if any
 };
 
 // Where an output is wrong.
@@ -79,6 +80,7 @@ struct CaseSummary {
   std::string dtype;
   std::uint64_t seed = 0;
   bool exact = false;  // see Program::portable
+  std::optional<std::uint64_t> split_k;
 };
 
 struct Verification {

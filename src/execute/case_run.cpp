@@ -158,7 +158,9 @@ class CaseRun {
     if (spec_.options.verify == VerifyMode::off) return std::nullopt;
     for (const OutputCheck& output : spec_.checks) {
       if (!output.reference) continue;
-      for (const ExactTest& test : output.reference->exact_tests(spec_.seed, device_)) {
+      const CheckTerms terms{spec_.options.rules, output.tolerance.has_value(),
+                             std::bind_front(&Device::info, &device_)};
+      for (const ExactTest& test : output.reference->exact_tests(spec_.seed, terms)) {
         if (std::optional<Failure> failure = run_exact_test(test, output.buffer)) return failure;
       }
     }

@@ -21,7 +21,8 @@ std::vector<Evidence> evidence_of(const Case& spec, const TestData& data, const 
       const double blind = static_cast<double>(found.blind) /
                            static_cast<double>(std::max<std::uint64_t>(found.nonzero, 1));
       evidence.push_back({output, criterion.reference, criterion.expected.rule, criterion.tolerance,
-                          found.max_error, found.margin, blind});
+                          found.max_error, found.margin, blind,
+                          found.margin == 0 ? criterion.expected.model : ""});
     } else if (!criterion.pinned_digest.empty()) {
       const double margin = record.digest == criterion.pinned_digest ? 0 : HUGE_VAL;
       evidence.push_back({.output = output, .reference = "digest", .margin = margin});

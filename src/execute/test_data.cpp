@@ -49,9 +49,12 @@ std::vector<Criterion> make_criteria(const Case& spec, std::span<const OutputChe
     const bool has_tolerance = std::ranges::all_of(checks, [&](const OutputCheck& check) {
       return check.reference != reference || check.tolerance;
     });
-    return reference->compute({inputs, coverage, has_tolerance,
-                               std::bind_front(&Device::info, &services.device),
-                               services.run_on_cpu, services.warn});
+    return reference->compute(
+        {{spec.options.rules, has_tolerance, std::bind_front(&Device::info, &services.device)},
+         inputs,
+         coverage,
+         services.run_on_cpu,
+         services.warn});
   };
   std::map<SharedReference, std::vector<Expected>> answers;
   std::vector<Criterion> criteria(inputs.buffers.size());

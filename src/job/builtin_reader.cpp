@@ -31,6 +31,30 @@ Shape read_sizes(CaseReader& reader, const BuiltinOp& op, std::span<const InputE
   return complete_sizes(op, sizes, input_shapes, shape ? *shape : reader.job);
 }
 
+std::string joined_names(std::span<const Dtype> dtypes, std::string_view separator) {
+  std::vector<std::string_view> names(dtypes.size());
+  std::ranges::transform(dtypes, names.begin(), [](Dtype known) { return name_of(known); });
+  return fmt::format("{}", fmt::join(names, separator));
+}
+
+Dtype read_output_dtype(const CaseReader& reader, const BuiltinOp& op, std::string_view name) {
+  const std::vector<Dtype> allowed = op.outputs_for(reader.spec.dtype);
+  const Node* const output = entry_of(reader, "outputs", name);
+  const Node* const given = output && output->is_map() ? output->find("dtype") : nullptr;
+  if (!given) return allowed.front();
+  const Dtype dtype = stored_as(read_dtype(*given));
+  if (std::ranges::count(allowed, dtype) > 0) return dtype;
+  throw JobError(*given, fmt::format("{} in {} gives '{}' as {}, not as {}", op.name,
+                                     name_of(reader.spec.dtype), name,
+                                     joined_names(allowed, " or "), name_of(dtype)));
+}
+
+std::optional<std::uint64_t> read_split_k(CaseReader& reader) {
+  if (reader.params.leaves_split_k_open()) return std::nullopt;
+  if (!reader.params.find("split_k")) return 1;
+  return reader.params.whole(*entry_of(reader, "params", "split_k"), "split_k", 1);
+}
+
 void add_builtin_output(CaseReader& reader, std::string_view name, Dtype dtype,
                         const Shape* shape) {
   Buffer buffer{std::string(name), dtype, shape ? *shape : Shape(), nullptr, true};
@@ -73,11 +97,10 @@ const BuiltinOp& read_op(const Node& node) {
 
 OpSizes read_op_param(CaseReader& reader, const BuiltinOp& op, Dtype dtype, const Node& place) {
   if (std::ranges::count(op.dtypes, dtype) == 0) {
-    std::vector<std::string_view> names(op.dtypes.size());
-    std::ranges::transform(op.dtypes, names.begin(), [](Dtype known) { return name_of(known); });
     const Node* const given = reader.job.find("dtype");
-    throw JobError(given ? *given : place, fmt::format("{} has no dtype {}; it takes {}", op.name,
-                                                       name_of(dtype), fmt::join(names, ", ")));
+    throw JobError(given ? *given : place,
+                   fmt::format("{} has no dtype {}; it takes {}", op.name, name_of(dtype),
+                               joined_names(op.dtypes, ", ")));
   }
   OpSizes sizes{dtype};
   if (op.param.empty()) return sizes;
@@ -183,8 +206,14 @@ void read_builtin_case(CaseReader& reader, const Node& op_node) {
     entries[i].add_to_case(reader, storage, shape_at(i));
   }
   for (std::size_t i = 0; i < op.outputs.size(); ++i) {
-    add_builtin_output(reader, op.outputs[i], storage, shape_at(op.inputs.size() + i));
+    if (has_dtype) {
+      diagnostics.attempt(
+          [&] { sizes.output_dtype = read_output_dtype(reader, op, op.outputs[i]); });
+    }
+    add_builtin_output(reader, op.outputs[i], sizes.output_dtype.value_or(storage),
+                       shape_at(op.inputs.size() + i));
   }
+  if (op.sums_over_k) diagnostics.attempt([&] { sizes.split_k = read_split_k(reader); });
   reader.with_key("launch", [&](const Node& node) {
     sizes.launch = read_launch(reader, node, shape_at(op.inputs.size()));
   });

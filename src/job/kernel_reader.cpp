@@ -34,10 +34,12 @@ class KernelCaseReader {
     }
     const Node* const op = reference ? reference->find("op") : nullptr;
     const Node* const device = reference ? reference->find("device") : nullptr;
-    if (reference &&
-        (op || device ? reference->entries.size() > 1 : !reference->find("function"))) {
+    const Node* const order = reference ? reference->find("order") : nullptr;
+    const std::size_t most_keys = op && order ? 2 : 1;
+    if (reference && (op || device ? reference->entries.size() > most_keys
+                                   : order || !reference->find("function"))) {
       throw JobError(*reference,
-                     "reference is either {op}, {device: cpu} or {function, file, args}");
+                     "reference is either {op, order}, {device: cpu} or {function, file, args}");
     }
     const bool has_buffers = diagnostics.attempt(
         [&] { declared_ = read_kernel_buffers(reader_, op ? &read_op(*op) : nullptr); });
@@ -63,7 +65,7 @@ class KernelCaseReader {
       diagnostics.attempt([&] { as_choice(*device, "a reference's device", words("cpu")); });
       for (const std::size_t output : declared_.outputs) checked_[output] = true;
     } else if (reference && !in_python) {
-      diagnostics.attempt([&] { op ? read_op_reference(*op) : read_function(*reference); });
+      diagnostics.attempt([&] { op ? read_op_reference(*op, order) : read_function(*reference); });
     }
     reader_.with_key("expect", [&](const Node& node) { read_expectations(node); });
     if (in_python) diagnostics.attempt([&] { read_python(*reference, declared_.outputs); });
@@ -242,7 +244,7 @@ class KernelCaseReader {
     for (const std::size_t output : outputs) checked_[output] = true;
   }
 
-  void read_op_reference(const Node& node) {
+  void read_op_reference(const Node& node, const Node* order) {
     const BuiltinOp& op = read_op(node);
     BorrowedReference reference{.keeps_rule = op.reference_for_any_kernel != nullptr};
     std::vector<std::optional<Shape>> input_shapes;
@@ -262,17 +264,24 @@ class KernelCaseReader {
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       const Buffer& buffer = buffers_[reference.buffers[i]];
       const bool is_result = i >= op.inputs.size();
-      // Tensor-core kernels often keep their f32 accumulators.
-      const bool widened =
-          reference.keeps_rule && is_result && size_of(storage) == 2 && buffer.dtype == Dtype::f32;
-      if (buffer.shape != shapes[i] || (buffer.dtype != storage && !widened)) {
+      const std::vector<Dtype> dtypes =
+          is_result ? op.outputs_for(sizes.dtype) : std::vector{storage};
+      if (buffer.shape != shapes[i] || std::ranges::count(dtypes, buffer.dtype) == 0) {
         throw JobError(node, fmt::format("{} needs '{}' to be {} {}, but it is {} {}", op.name,
-                                         buffer.name, name_of(storage), format_shape(shapes[i]),
+                                         buffer.name, name_of(dtypes[0]), format_shape(shapes[i]),
                                          name_of(buffer.dtype), format_shape(buffer.shape)));
       }
       if (is_result || !buffer.is_output) checked_[reference.buffers[i]] = true;
     }
-    reference.builtin = (reference.keeps_rule ? op.reference_for_any_kernel : op.reference)(sizes);
+    if (order) {
+      if (!op.sums_over_k)
+        throw JobError(*order, fmt::format("{} has no order of summing to state", op.name));
+      as_choice(*order, "order", words("tensor"));
+      sizes.in_tensor_order = true;
+    }
+    reference.builtin = located(order ? *order : node, [&] {
+      return (reference.keeps_rule ? op.reference_for_any_kernel : op.reference)(sizes);
+    });
     reader_.spec.program.flops = op.program(sizes).flops;
     borrowed_outputs_ = op.outputs.size();
     borrowed_ = std::move(reference);

@@ -95,7 +95,7 @@ constexpr auto key_table = [] {
 
     {output, "file", "written", "a name that ends in `.npy`, `.bin`, `.csv` or `.txt`, in the case's own folder", "`<name>.npy`"},
     {output, "shape", "shape", "this buffer's shape", "the job's", own_kernel},
-    {output, "dtype", "dtype", "this buffer's element type", "the job's", own_kernel},
+    {output, "dtype", "dtype", "this buffer's element type; of the built-ins, only `matmul` has a choice", "the job's"},
     {output, "reinterpret", "flag", "allow a pointer to another element type", "`false`", own_kernel},
 
     {expectation, "formula", "number", "an expression over the inputs", "", own_kernel},
@@ -148,6 +148,7 @@ constexpr auto key_table = [] {
     {work, "bytes", "number", "the bytes that it reads and writes, for GB/s", "the size of the inputs and outputs"},
 
     {reference, "op", "op", "a built-in, bound to the buffers in the order written"},
+    {reference, "order", "'tensor'", "for `matmul`: the kernel is one chain of tensor-core instructions in rising k, and is compared bit for bit", "any order, within the bound"},
     {reference, "device", "'cpu'", "[the same code](cpu-device.md#the-cpu-as-a-gpus-reference), run on the CPU"},
     {reference, "function", "text", "a host function, or one in [Python](python.md)"},
     {reference, "file", "text", "its source: C++, or a `.py`", "the kernel's"},

@@ -36,13 +36,19 @@ void Params::check_all(Diagnostics& diagnostics) {
         throw JobError(
             key, fmt::format("'{}' cannot name a param: use letters, digits and '_'", key.text));
       }
-      unrecorded.find(key.text);
+      if (key.text != "split_k" || !unrecorded.leaves_split_k_open()) unrecorded.find(key.text);
     });
   }
 }
 
 bool Params::has(std::string_view name) const {
   return map_ != nullptr && map_->find(name) != nullptr;
+}
+
+bool Params::leaves_split_k_open() {
+  if (!has("split_k") || !is_word(*map_->find("split_k"), "auto") || has("auto")) return false;
+  if (read_) read_->emplace("split_k");
+  return true;
 }
 
 std::optional<Number> Params::find(std::string_view name) {

@@ -24,6 +24,8 @@ class Params {
   std::optional<Number> find(std::string_view name);
   // For a process's argument: an expression's value, and anything else as it is written.
   std::optional<std::string> text(std::string_view name);
+  // Whether the job has `split_k: auto`, the one param that is not a number.
+  bool leaves_split_k_open();
   [[nodiscard]] std::vector<std::string_view> names() const;
 
   Number number(const Node& node, std::string_view what, IntegerRange range = IntegerRange::i64);

@@ -69,6 +69,7 @@ Json evidence_json(const Evidence& evidence) {
                {"blind", rounded_figure(evidence.blind)}};
   if (tolerance && tolerance->ulp > 0) json["ulp"] = tolerance->ulp;
   if (tolerance && tolerance->of_change) json["relative_to"] = "change";
+  if (!evidence.model.empty()) json["model"] = evidence.model;
   return json;
 }
 
@@ -78,7 +79,8 @@ Evidence parse_evidence(const std::string& output, const Json& json) {
                     .rule = parse_name(json, "rule", Rule::tolerance),
                     .max_error = json.at("max_error"),
                     .margin = json.at("margin"),
-                    .blind = json.at("blind")};
+                    .blind = json.at("blind"),
+                    .model = json.value("model", "")};
   if (find_field(json, "rtol")) {
     evidence.tolerance = {json["rtol"], json.at("atol"), json.value("ulp", 0.0),
                           json.contains("relative_to")};
@@ -200,6 +202,7 @@ ResultLine encode_result(const CaseResult& result) {
     json["op"] = result.summary->op;
     json["dtype"] = result.summary->dtype;
     json["seed"] = result.summary->seed;
+    if (const auto& split_k = result.summary->split_k) json["split_k"] = *split_k;
   }
   if (result.emulated) json["emulated"] = true;
   if (!result.findings.empty()) json["findings"] = findings_json(result.findings);
@@ -220,6 +223,7 @@ CaseResult ResultLine::decode() const {
   read_field(json, "launch", result.launch);
   if (json.contains("op")) {
     result.summary = {json["op"], json.at("dtype"), json.at("seed"), json.at("exact")};
+    read_field(json, "split_k", result.summary->split_k);
   }
   result.inputs = parse_arrays(json.at("inputs"));
   result.outputs = parse_arrays(json.at("outputs"));

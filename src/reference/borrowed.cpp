@@ -38,8 +38,7 @@ class Borrowed : public Reference {
     const Inputs inputs{in_builtins_order<Buffer>(request.inputs.buffers),
                         in_builtins_order<SharedArray>(request.inputs.held)};
     std::vector<Expected> answers =
-        lent_.builtin->compute({inputs, lent_.keeps_rule ? request.coverage : Coverage(),
-                                request.has_tolerance, request.device});
+        lent_.builtin->compute({request, inputs, lent_.keeps_rule ? request.coverage : Coverage()});
     std::vector<Expected> all(request.inputs.buffers.size());
     for (std::size_t i = 0; i < answers.size(); ++i) {
       if (!answers[i].fill) continue;
@@ -50,9 +49,9 @@ class Borrowed : public Reference {
   }
 
   [[nodiscard]] std::vector<ExactTest> exact_tests(std::uint64_t seed,
-                                                   Device& device) const override {
+                                                   const CheckTerms& terms) const override {
     if (!lent_.keeps_exact_tests) return {};
-    std::vector<ExactTest> tests = lent_.builtin->exact_tests(seed, device);
+    std::vector<ExactTest> tests = lent_.builtin->exact_tests(seed, terms);
     for (ExactTest& test : tests) test.reference = borrow({test.reference, lent_.buffers, true});
     return tests;
   }

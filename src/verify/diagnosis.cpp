@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "case/geometry.hpp"
+#include "verify/bits_and_tiles.hpp"
 #include "verify/patterns.hpp"
 #include "verify/poison.hpp"
 
@@ -198,8 +199,11 @@ std::string explain_mismatch(const BufferContext& output, const Mismatches& foun
   if (looks_transposed(found, criterion)) {
     return text + "\nthe result looks transposed: are rows and columns swapped?";
   }
-  return text + worst_examples(found) + format_patterns(found) +
-         hint_from_values(output, found, criterion);
+  text += worst_examples(found) + format_patterns(found);
+  if (criterion.needs_equal_bits() && !criterion.expected.model.empty()) {
+    text += format_bits_and_tiles(found, criterion.expected);
+  }
+  return text + hint_from_values(output, found, criterion);
 }
 
 }  // namespace gridrun

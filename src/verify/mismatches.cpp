@@ -83,6 +83,7 @@ void Mismatches::add_wrong(const WrongElement& element) {
   const std::uint64_t row = element.index / columns();
   const std::uint64_t column = element.index % columns();
   ++wrong;
+  wrong_bits |= element.got_bits ^ element.want_bits;
   wrong_poison += element.got_bits == poison_bits(dtype, Poison::first) ? 1 : 0;
   wrong_indices.include({element.index, element.index});
   wrong_rows.include({row, row});
@@ -119,6 +120,7 @@ void Mismatches::merge(const Mismatches& other) {
   wrong_nans += other.wrong_nans;
   wrong_zeros += other.wrong_zeros;
   wrong_poison += other.wrong_poison;
+  wrong_bits |= other.wrong_bits;
   wrong_indices.include(other.wrong_indices);
   wrong_rows.include(other.wrong_rows);
   wrong_axes.resize(shape.size());

@@ -79,6 +79,7 @@ class Mismatches {
   std::uint64_t wrong_nans = 0;
   std::uint64_t wrong_zeros = 0;
   std::uint64_t wrong_poison = 0;
+  std::uint64_t wrong_bits = 0;  // each bit in which some wrong element differs
   IndexRange wrong_indices;
   IndexRange wrong_rows;
   std::vector<AxisPattern> wrong_axes;

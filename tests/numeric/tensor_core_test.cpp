@@ -30,7 +30,7 @@ std::vector<tensor::Adder> near_models(const tensor::Format& format) {
   return models;
 }
 
-TEST(TensorCore, GivesTheSumsRecordedOnAnH100AndNoNearModelDoes) {
+TEST(TensorCore, GivesTheSumsRecordedOnAnH200AndNoNearModelDoes) {
   for (const auto& [dtype, format, digest] : recorded_formats) {
     SCOPED_TRACE(name_of(dtype));
     const std::vector<SampledProduct> samples = instruction_samples(format);

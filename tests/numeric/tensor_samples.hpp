@@ -1,5 +1,5 @@
 // Seeded operands that tell models of a tensor core apart. They are made with integers alone, so
-// every machine gets the same, and the digests of an H100's results hold everywhere.
+// every machine gets the same, and the digests of an H200's results hold everywhere.
 #pragma once
 
 #include <algorithm>
@@ -175,7 +175,7 @@ inline std::string digest_of_sums(
 struct RecordedFormat {
   Dtype dtype;
   tensor::Format format;
-  const char* digest;  // of wgmma's sums for instruction_samples on an H100
+  const char* digest;  // of wgmma's sums for instruction_samples on an H200
 };
 
 inline constexpr std::array<RecordedFormat, 5> recorded_formats{{

@@ -117,7 +117,7 @@ struct Fp8Chain : ByteLoader {
 template <class Shape>
 __global__ void __launch_bounds__(pipeline_threads<Shape>, 1)
     multiply_i8(const __grid_constant__ PipelineArguments arguments) {
-  run_pipeline<Shape, ReadBy::wgmma>(arguments, [&](auto& reader) {
+  run_pipeline<Shape, ReadBy::loads_for_wgmma>(arguments, [&](auto& reader) {
     const ByteLoader loader;
     int sums[Shape::m / 2] = {};
     for_each_work<Shape>(arguments, [&](const Work& work) {

@@ -52,7 +52,7 @@ __device__ void store_column_pairs(const Product& product, TilePosition tile,
 template <class Shape, class Chain>
 __global__ void __launch_bounds__(pipeline_threads<Shape>, 1)
     multiply_in_chains(const __grid_constant__ PipelineArguments arguments) {
-  run_pipeline<Shape, ReadBy::wgmma>(arguments, [&](auto& reader) {
+  run_pipeline<Shape, ReadBy::loads_for_wgmma>(arguments, [&](auto& reader) {
     // The registers cannot hold the largest tile twice, so it goes in two parts.
     constexpr unsigned parts = Shape::m == 256 ? 2 : 1;
     constexpr unsigned part_rows = Shape::m / parts;

@@ -16,8 +16,8 @@
 #include "numeric/product_sums.hpp"
 #include "tests/bench/kernels/cublas.hpp"
 #include "tests/bench/kernels/device_array.hpp"
-#include "tests/bench/kernels/race.hpp"
 #include "tests/bench/kernels/sections.hpp"
+#include "tests/bench/kernels/sustained.hpp"
 
 namespace gridrun::bench {
 namespace {
@@ -56,10 +56,11 @@ struct Square {
   }
 
   void print_race(const char* peer_name, const std::function<void()>& peer) const {
-    const RaceTimes times = race([&] { launch_tuned({}, arguments); }, peer);
+    const RaceTimes times = race_sustained([&] { launch_tuned({}, arguments); }, peer, 0.5);
     const double teraop = 2e-12 * size * size * size;
     std::printf("| %s | %" PRIu64 " | %s | %.1f | %.1f | %.3f |\n", name_of(arguments.dtype).data(),
                 size, peer_name, teraop / times.ours, teraop / times.peer, times.speedup());
+    std::fflush(stdout);
   }
 };
 
@@ -205,11 +206,8 @@ void bench_tensor() {
       "TOP/s, with all of gridrun's splitting and transposing counted.\n\n"
       "| dtype | m, n and k | cuBLAS with | gridrun | cuBLAS | ratio "
       "|\n|---|--:|---|--:|--:|--:|\n");
-  for (const std::uint64_t size : {large / 2, large}) {
-    race_fp8(size);
-    race_i8(size);
-  }
-  race_f16x3(large / 2);
+  race_fp8(large);
+  race_i8(large);
   const auto [our_error, peer_error] = race_f16x3(large);
   std::printf("\nRelative error at %" PRIu64 ": f16x3 %.1e, cuBLAS f32 %.1e.\n", large, our_error,
               peer_error);
