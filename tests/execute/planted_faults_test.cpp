@@ -204,9 +204,10 @@ TEST_P(PlantedFault, KeepFailedWritesWhatTheFirstLaunchLeft) {
 }
 
 TEST_P(PlantedFault, AFailureKeepsTheWantedValuesBesideTheOutput) {
-  const Json right = run("{op: add, shape: 1000, keep: all, outputs: {c: c.bin}}")["outputs"]["c"];
-  const Json wrong = run("{op: add, shape: 1000, keep: failed, outputs: {c: c.bin}}",
-                         flipped_bit(output_c, 3))["outputs"]["c"];
+  const std::string job =
+      "{op: matmul, shape: 9, launch: {block: 32}, keep: failed, outputs: {c: c.bin}}";
+  const Json right = run(job)["outputs"]["c"];
+  Json wrong = run(job, flipped_bit(output_c, 3))["outputs"]["c"];
   EXPECT_EQ(digest_of_file(scratch.folder() / wrong["wanted_file"].get<std::string>()),
             right["digest"]);
 }
@@ -269,7 +270,7 @@ TEST_P(PlantedFault, APeriodAndTheWorstElementAreNamed) {
     }
   });
   EXPECT_THAT(verdict("{op: add, shape: [32, 128]}", last_lane),
-              AllOf(HasSubstr("all are at columns 31 mod 32"), HasSubstr("the worst: [16, 31]")));
+              AllOf(HasSubstr("all are at columns 31 mod 32"), HasSubstr("the worst: [16][31]")));
 }
 
 }  // namespace

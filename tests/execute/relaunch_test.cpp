@@ -1,5 +1,5 @@
-#include "ops/builtin.hpp"
 #include "support/faults.hpp"
+#include "verify/poison.hpp"
 
 namespace gridrun::test {
 namespace {
@@ -59,7 +59,10 @@ TEST_P(Relaunch, EachColdLaunchIsCompared) {
   // How many launches warm up depends on the clock, so the fault comes by the poison instead.
   int poisoned = 0;
   const Fault fifth = [&](const LaunchMemory& memory, const std::function<void()>& kernel) {
-    const bool is_fifth = std::isnan(memory.read<float>(output_c, 0, 1)[0]) && poisoned++ == 5;
+    const std::uint32_t held = memory.read<std::uint32_t>(output_c, 0, 1)[0];
+    const bool is_fifth = (held == poison_bits(Dtype::f32, Poison::first) ||
+                           held == poison_bits(Dtype::f32, Poison::second)) &&
+                          poisoned++ == 5;
     is_fifth ? flipped_bit(output_c, 7)(memory, kernel) : kernel();
   };
   EXPECT_THAT(verdict("{op: add, shape: 1001, timing: {samples: 9}}", fifth),
