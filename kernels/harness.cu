@@ -33,11 +33,26 @@ __global__ void find_difference_kernel(const unsigned char* left, const unsigned
   }
 }
 
-__global__ void find_unlike_kernel(const unsigned char* start, std::uint64_t bytes,
-                                   unsigned char value, unsigned long long* first) {
-  const std::uint64_t threads = std::uint64_t{gridDim.x} * blockDim.x;
-  for (std::uint64_t at = blockIdx.x * blockDim.x + threadIdx.x; at < bytes; at += threads) {
-    if (start[at] != value) atomicMin(first, reinterpret_cast<unsigned long long>(start + at));
+struct Stretches {
+  static constexpr unsigned most = 16;
+  const unsigned char* starts[most];
+  std::uint64_t sizes[most];
+};
+
+// One row of blocks for each stretch. A thread takes 16 aligned bytes, some of which may lie
+// outside.
+__global__ void find_unlike_kernel(Stretches stretches, unsigned char value,
+                                   unsigned long long* first) {
+  const auto start = reinterpret_cast<std::uint64_t>(stretches.starts[blockIdx.y]);
+  const std::uint64_t end = start + stretches.sizes[blockIdx.y];
+  const std::uint64_t step = std::uint64_t{gridDim.x} * blockDim.x * 16;
+  const unsigned word = value * 0x01010101U;
+  for (auto at = (start / 16 + blockIdx.x * blockDim.x + threadIdx.x) * 16; at < end; at += step) {
+    const uint4 got = *reinterpret_cast<const uint4*>(at);
+    if (got.x == word && got.y == word && got.z == word && got.w == word) continue;
+    for (std::uint64_t byte = max(at, start); byte < min(at + 16, end); ++byte) {
+      if (*reinterpret_cast<const unsigned char*>(byte) != value) atomicMin(first, byte);
+    }
   }
 }
 
@@ -69,10 +84,18 @@ void launch_find_difference(Queue queue, const void* left, const void* right, st
          static_cast<const unsigned char*>(right), bytes, first);
 }
 
-void launch_find_unlike(Queue queue, const void* start, std::uint64_t bytes, unsigned char value,
+void launch_find_unlike(Queue queue, std::span<const Bytes> stretches, unsigned char value,
                         unsigned long long* first) {
-  launch(queue, find_unlike_kernel, {{256}, {1024}}, static_cast<const unsigned char*>(start),
-         bytes, value, first);
+  while (!stretches.empty()) {
+    Stretches batch = {};
+    unsigned count = 0;
+    for (; count < Stretches::most && count < stretches.size(); ++count) {
+      batch.starts[count] = reinterpret_cast<const unsigned char*>(stretches[count].data());
+      batch.sizes[count] = stretches[count].size();
+    }
+    launch(queue, find_unlike_kernel, {{128, count}, {512}}, batch, value, first);
+    stretches = stretches.subspan(count);
+  }
 }
 
 void launch_fill_shared(Queue queue, bool zeros, unsigned multiprocessors, std::uint64_t bytes) {

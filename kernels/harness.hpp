@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "base/bytes.hpp"
 #include "kernels/queue.hpp"
 
 namespace gridrun {
@@ -15,8 +16,8 @@ void launch_gate(Queue queue, const volatile unsigned* open);
 void launch_find_difference(Queue queue, const void* left, const void* right, std::uint64_t bytes,
                             unsigned long long* first);
 
-// Lowers `*first` to the address of the first byte of a stretch that is not `value`.
-void launch_find_unlike(Queue queue, const void* start, std::uint64_t bytes, unsigned char value,
+// Lowers `*first` to the address of the first byte of the stretches that is not `value`.
+void launch_find_unlike(Queue queue, std::span<const Bytes> stretches, unsigned char value,
                         unsigned long long* first);
 
 // Fills the shared memory of every multiprocessor, with zeros or else with poison. A kernel that

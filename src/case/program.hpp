@@ -11,6 +11,7 @@
 
 #include "base/launch_shape.hpp"
 #include "base/pattern.hpp"
+#include "base/text.hpp"
 #include "numeric/dtype.hpp"
 #include "numeric/number.hpp"
 
@@ -102,9 +103,21 @@ struct OutsideProcess {
   std::vector<MetricPattern> metrics;
 };
 
+// A test of the device's memory, or of one way to copy. It has no buffers.
+struct HardwareTest {
+  enum class Kind : std::uint8_t { memory, to_device, to_host, within, peer };
+  Kind kind = Kind::memory;
+  double fraction = 0;      // of the free memory, for the first kind
+  std::uint64_t bytes = 0;  // for a copy
+};
+constexpr auto hardware_test_names = words("memory", "to_device", "to_host", "within", "peer");
+constexpr std::string_view name_of(HardwareTest::Kind kind) {
+  return hardware_test_names.at(static_cast<std::size_t>(kind));
+}
+
 struct Program {
   std::string name;  // the built-in's or the kernel's
-  std::variant<BuiltinKernel, UserKernel, OutsideProcess> code;
+  std::variant<BuiltinKernel, UserKernel, OutsideProcess, HardwareTest> code;
   std::optional<LaunchShape> launch;  // nothing: the program chooses
   // Whether each launch must give the same bits, and whether each device must.
   bool repeatable = true;

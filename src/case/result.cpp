@@ -33,6 +33,10 @@ std::optional<double> CaseResult::margin() const {
 void CaseResult::set_case(const Case& spec) {
   summary = {spec.program.name, std::string(name_of(spec.dtype)), spec.seed, spec.program.portable,
              spec.program.split_k};
+  if (std::holds_alternative<BuiltinKernel>(spec.program.code) ||
+      std::holds_alternative<HardwareTest>(spec.program.code)) {
+    summary->origin = spec.program.launch ? Origin::plain : Origin::tuned;
+  }
   verify = {.mode = spec.options.verify};
   if (spec.program.process()) summary->dtype.clear();
   launch = spec.program.launch;

@@ -74,6 +74,12 @@ struct ArrayRecord {
   }
 };
 
+// Whose code a case runs: the user's, or a built-in's plain or tuned kernel.
+enum class Origin : std::uint8_t { user, plain, tuned };
+constexpr std::string_view name_of(Origin origin) {
+  return words("user", "plain", "tuned").at(static_cast<std::size_t>(origin));
+}
+
 // What is known once the case has been read from its job.
 struct CaseSummary {
   std::string op;
@@ -81,6 +87,7 @@ struct CaseSummary {
   std::uint64_t seed = 0;
   bool exact = false;  // see Program::portable
   std::optional<std::uint64_t> split_k;
+  Origin origin = Origin::user;  // also in a record of 0.1.0, which did not say
 };
 
 struct Verification {

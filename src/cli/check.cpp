@@ -14,8 +14,8 @@ namespace {
 
 // The shape of the first output.
 Shape listed_shape(const Case& spec) {
-  if (spec.program.process()) return {};
-  return std::ranges::find(spec.buffers, true, &Buffer::is_output)->shape;
+  const auto output = std::ranges::find(spec.buffers, true, &Buffer::is_output);
+  return output == spec.buffers.end() ? Shape() : output->shape;
 }
 
 // Names, once each, what the CPU would refuse to run.

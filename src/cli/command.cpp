@@ -63,7 +63,7 @@ void check_option_words(const Subcommand& subcommand, std::span<const Option> op
 void check_operand_count(const Subcommand& subcommand, const std::vector<std::string>& given) {
   const std::size_t wanted =
       subcommand.operands.empty() ? 0 : split(subcommand.operands, ' ').size();
-  if (given.size() < wanted) {
+  if (given.size() < wanted && !subcommand.operands.starts_with('[')) {
     throw_usage_error(subcommand, fmt::format("{} needs {}", subcommand.name, subcommand.operands));
   }
   if (given.size() > wanted && !subcommand.operands.ends_with("...")) {
@@ -120,7 +120,10 @@ Invocation parse_invocation(const Subcommand& subcommand,
     invocation.options[given.key()].push_back(given.value());
   }
   if (dashes != arguments.end()) {
-    auto& rest = subcommand.after_dashes.empty() ? invocation.operands : invocation.passed_through;
+    // Before the operand, `--` only ends the options.
+    auto& rest = subcommand.after_dashes.empty() || invocation.operands.empty()
+                     ? invocation.operands
+                     : invocation.passed_through;
     rest.insert(rest.end(), dashes + 1, arguments.end());
   }
   for (const Option& option : options) {

@@ -48,7 +48,7 @@ struct Invocation {
 // A row of the table of commands. All take --json and --help.
 struct Subcommand {
   std::string_view name;
-  // "FILE", "BASELINE RUN"; a last one that ends in "..." may repeat.
+  // "FILE", "BASELINE RUN"; a last one that ends in "..." may repeat, and "[DIR]" may be left out.
   std::string_view operands;
   std::string_view summary;
   std::vector<Option> options;
@@ -72,6 +72,9 @@ void print_json_with_list(const Json& document, std::string_view key,
 // To standard error, as "gridrun: ...".
 void print_problem(std::string_view text);
 
+// Whether Slurm would drain the node for any exit code but 0, which an error must not cause.
+bool is_slurm_hook(std::span<const std::string> arguments);
+
 Subcommand run_command();
 Subcommand resume_command();
 Subcommand check_command();
@@ -81,10 +84,13 @@ Subcommand reproduce_command();
 Subcommand submit_command();
 Subcommand work_command();
 Subcommand status_command();
+Subcommand list_command();
 Subcommand cancel_command();
 Subcommand compare_command();
 Subcommand report_command();
+Subcommand health_command();
 Subcommand devices_command();
+Subcommand clean_command();
 Subcommand ops_command();
 Subcommand keys_command();
 

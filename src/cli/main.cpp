@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/command.hpp"
+#include "run/node_watcher.hpp"
 #include "run/sanitizer.hpp"
 #include "run/worker.hpp"
 
@@ -19,8 +20,9 @@ std::vector<Subcommand> subcommands() {
   return {
       run_command(),      resume_command(),    init_command(),    check_command(),
       generate_command(), reproduce_command(), submit_command(),  work_command(),
-      status_command(),   cancel_command(),    compare_command(), report_command(),
-      devices_command(),  ops_command(),       keys_command(),
+      status_command(),   list_command(),      cancel_command(),  compare_command(),
+      report_command(),   health_command(),    devices_command(), clean_command(),
+      ops_command(),      keys_command(),
   };
 }
 
@@ -42,6 +44,9 @@ bool run_internal(const std::vector<std::string>& arguments) {
   const std::string& name = arguments[1];
   if (name == "worker" && arguments.size() == 4) {
     run_worker(std::stoi(arguments[2]), access_for(parse_device_choice(arguments[3])));
+  }
+  if (name == "watch-node" && arguments.size() == 4) {
+    watch_node(std::stoi(arguments[2]), arguments[3] == "all");
   }
   if (name == "with-parent" && arguments.size() > 4) {
     run_until_parent_dies({arguments.begin() + 2, arguments.end()});
@@ -92,6 +97,7 @@ int run_program(const std::vector<std::string>& arguments) {
   const bool wants_json = std::find(arguments.begin(), dashes, "--json") != dashes;
   const auto fail = [&](const std::string& message, int code) {
     print_problem(message);
+    if (is_slurm_hook(arguments)) code = exit_ok;
     if (wants_json) print_json({{"error", message}, {"exit_code", code}});
     return code;
   };

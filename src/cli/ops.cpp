@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
+#include "job/hardware_test_reader.hpp"
 #include "ops/builtin.hpp"
 #include "report/table.hpp"
 
@@ -14,7 +15,11 @@ int list_ops(const Invocation& invocation) {
   const auto joined = [](const auto& items) { return fmt::format("{}", fmt::join(items, " ")); };
   Json listing = Json::array();
   Table table({"op", "inputs", "params", "outputs", "shape", "dtypes", "computes"});
-  for (const BuiltinOp& op : builtin_ops()) {
+  std::vector<BuiltinOp> ops = builtin_ops();
+  for (const HardwareOp& op : hardware_ops) {
+    ops.push_back({.name = op.name, .summary = op.summary, .param = op.param});
+  }
+  for (const BuiltinOp& op : ops) {
     std::vector<std::string_view> dtypes(op.dtypes.size());
     std::ranges::transform(op.dtypes, dtypes.begin(), [](Dtype dtype) { return name_of(dtype); });
     listing.push_back({{"name", op.name},

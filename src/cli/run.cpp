@@ -1,3 +1,4 @@
+#include "base/git.hpp"
 #include "cli/running.hpp"
 
 namespace gridrun {
@@ -5,7 +6,8 @@ namespace {
 
 int run_job_file(const Invocation& invocation) {
   Plan plan = plan_from(invocation);
-  const Manifest manifest = manifest_from(invocation, plan.file().device);
+  Manifest manifest = manifest_from(invocation, plan.file().device);
+  manifest.git = git_state_of(plan.file().path);
   const auto [record, outcome] = start_run(invocation, std::move(plan), manifest);
   return print_run(invocation, record, exit_code_of(record, outcome));
 }

@@ -98,6 +98,7 @@ std::optional<Path> out_folder(const Invocation& invocation) {
 
 AttemptOutcome run_attempt_with_progress(RunRecord& record, Plan& plan, AttemptOptions options) {
   ProgressLine line;
+  options.watches_gpus = true;
   options.on_progress = [&](const Progress& progress) { line.draw(progress); };
   options.on_failure = [&](const CaseResult& result) {
     line.erase();
@@ -148,7 +149,8 @@ int exit_code_of(const RunRecord& record, const AttemptOutcome& outcome) {
 int print_run(const Invocation& invocation, const RunRecord& record, int exit_code,
               const Json& extra) {
   if (!invocation.wants_json()) {
-    print(format_summary(record));
+    print(format_node_news(record) +
+          (invocation.has("brief") ? format_brief(record) : format_cases(record)));
     return exit_code;
   }
   Json document = record.summary();

@@ -27,7 +27,12 @@ int show_status(const Invocation& invocation) {
 }  // namespace
 
 Subcommand status_command() {
-  return {"status", "RUN", "show a run's progress or verdict", {wait_option}, show_status};
+  return {
+      "status",
+      "RUN",
+      "show a run's progress or verdict",
+      {wait_option, {"brief", "", "only the bad nodes, the failures by reason, and the counts"}},
+      show_status};
 }
 
 }  // namespace gridrun

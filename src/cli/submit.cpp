@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/git.hpp"
 #include "base/text.hpp"
 #include "cli/submitting.hpp"
 #include "cluster/deadline.hpp"
+#include "cluster/fleet.hpp"
 #include "cluster/host_list.hpp"
 #include "run/freeze.hpp"
 
@@ -18,8 +20,8 @@ void read_placement(const Invocation& invocation, Manifest& manifest) {
   }
   DeviceChoice& device = manifest.device;
   if (device.kind == DeviceChoice::Kind::automatic) device.kind = DeviceChoice::Kind::gpu;
-  if (nodes) {
-    manifest.nodes = expand_host_list(*nodes);
+  if (nodes) manifest.nodes = expand_host_list(*nodes);
+  if (!manifest.nodes.empty()) {
     manifest.shards = manifest.nodes.size();
     if (device.kind == DeviceChoice::Kind::gpu) device = {DeviceChoice::Kind::all};
   } else if (shards) {
@@ -31,21 +33,13 @@ void read_placement(const Invocation& invocation, Manifest& manifest) {
   }
 }
 
-SbatchOptions users_options(const Invocation& invocation, const JobFile& file) {
-  SbatchOptions options(file.slurm);
+SbatchOptions users_options(const Invocation& invocation, SbatchOptions options, bool is_fleet) {
+  const char* const clusters = std::getenv("SBATCH_CLUSTERS");
+  if (clusters && *clusters != '\0' && !options.has("clusters"))
+    options.set({"clusters", clusters});
   options.override_with(SbatchOptions::parse(invocation.passed_through));
-  options.require_none_reserved(invocation.has("nodes"));
+  options.require_none_reserved(is_fleet);
   return options;
-}
-
-void require_known_nodes(const std::vector<std::string>& names, const ClusterLimits& limits) {
-  std::set<std::string_view> known;
-  for (const ClusterNode& node : limits.nodes) known.insert(node.name);
-  for (const std::string& name : names) {
-    if (known.empty() || known.contains(name)) continue;
-    throw BadInput(fmt::format("--nodes: Slurm has no node '{}'{}", name,
-                               spelling_hint(name, std::vector(known.begin(), known.end()))));
-  }
 }
 
 std::string shell_line(std::vector<std::string> words) {
@@ -83,8 +77,19 @@ int submit_job_file(const Invocation& invocation) {
   }
   Plan plan = plan_from(invocation);
   Manifest manifest = manifest_from(invocation, plan.file().device);
+  manifest.git = git_state_of(plan.file().path);
+  auto [run, order, limits] =
+      prepare_submission(invocation, plan, manifest, SbatchOptions(plan.file().slurm));
+  if (invocation.has("dry-run")) return print_dry_run(invocation, run, order, limits);
+  return submit_with_progress(invocation, run, order, limits);
+}
+
+}  // namespace
+
+PreparedSubmission prepare_submission(const Invocation& invocation, Plan& plan, Manifest manifest,
+                                      const SbatchOptions& options) {
   read_placement(invocation, manifest);
-  SubmitRequest order{.options = users_options(invocation, plan.file())};
+  SubmitRequest order{.options = users_options(invocation, options, !manifest.nodes.empty())};
   const std::optional<std::string> deadline = invocation.value("deadline");
   const unsigned deadline_seconds = deadline ? parse_deadline(*deadline) : 0;
   const std::optional<Path> out = out_folder(invocation);
@@ -96,7 +101,7 @@ int submit_job_file(const Invocation& invocation) {
   const std::size_t copies = std::max<std::size_t>(manifest.nodes.size(), 1);
   require_disk_space(out.value_or("runs"), saturating_multiply(preflight.disk_bytes, copies));
   const ClusterLimits limits = ask_cluster_limits(order.options.value("clusters"));
-  require_known_nodes(manifest.nodes, limits);
+  settle_fleet(limits, manifest);
 
   if (manifest.nodes.empty()) {
     manifest.shard_of_case = balance_shards(workload.seconds(), manifest.shards);
@@ -106,19 +111,16 @@ int submit_job_file(const Invocation& invocation) {
                          .json();
   SubmittedRun run(freeze_run(plan, preflight.sources, manifest, out));
   for (const ShardStatus& status : run.shards()) order.shards.push_back(status.shard);
-  if (invocation.has("dry-run")) return print_dry_run(invocation, run, order, limits);
-  return submit_with_progress(invocation, run, order, limits);
+  return {std::move(run), order, limits};
 }
-
-}  // namespace
 
 Subcommand submit_command() {
   std::vector<Option> options = run_options();
   options.insert(
       options.end(),
       {{"shards", "N", "split the cases over N array tasks (default: 1)"},
-       {"nodes", "LIST", "run every case on every GPU of each node, such as gpu[01-16]"},
-       {"deadline", "TIME", "give up on shards or nodes that have not started after 90s, 30m, 2h"},
+       nodes_option,
+       deadline_option,
        wait_option,
        {"dry-run", "", "freeze the run, and print the command and script without submitting"}});
   return {"submit", "FILE",          "run a job file on a Slurm cluster",

@@ -140,6 +140,20 @@ void report_refusals(const SubmittedRun& run, const Receipt& receipt) {
 
 }  // namespace
 
+void submit_and_wait(PreparedSubmission& prepared) {
+  auto& [run, order, limits] = prepared;
+  const Receipt receipt = submit_order(run, order, limits);
+  if (receipt.shards.size() < order.shards.size()) {
+    report_refusals(run, receipt);
+    throw MachineFailure("Slurm did not take the whole run");
+  }
+  print_problem(
+      fmt::format("submitted as job {}; run: {}", fmt::join(receipt.jobs, ", "), folder_word(run)));
+  run.ask_slurm();
+  wait_for_end(run);
+  if (!run.is_live()) run.merge_if_stale();
+}
+
 int exit_code_of(const SubmittedRun& run) {
   return run.is_live() ? exit_still_running : exit_code_of(run.record());
 }
@@ -150,12 +164,13 @@ int print_submitted_run(const Invocation& invocation, const SubmittedRun& run, i
     extra["shard_states"] = shard_states(run);
     return print_run(invocation, run.record(), exit_code, extra);
   }
-  print(format_shard_table(run) + "\n");
+  if (invocation.has("brief")) return print_run(invocation, run.record(), exit_code);
   if (run.is_live()) {
-    print(format_live_run(run));
+    print(format_shard_table(run) + "\n" + format_live_run(run));
     return exit_code;
   }
-  print_run(invocation, run.record(), exit_code);
+  print(format_node_news(run.record()) + format_shard_table(run) + "\n" +
+        format_cases(run.record()));
   if (const std::string message = text_at(run.record().summary(), "/message"); !message.empty()) {
     print(printable_lines(message) + "\n");
   }

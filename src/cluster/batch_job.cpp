@@ -142,7 +142,7 @@ BatchJob clerical_job(const RunFolder& run, const SubmitRequest& order, const st
       SbatchOptions({{"job-name", run.manifest.name + "-" + label},
                      {"mem", fmt::format("{}M", 128 + record_mib_of(run.manifest))},
                      {"time", "10"},
-                     {"time-min", "1"}}));
+                     {"time-min", "4"}}));
   job.options.override_with(order.options.only(inherited));
   return job;
 }
@@ -180,6 +180,10 @@ std::vector<BatchJob> shard_jobs(const RunFolder& run, const SubmitRequest& orde
       place_on_node(manifest, manifest.nodes[first], limits, nodes, job.options);
     }
     job.options.override_with(order.options);
+    if (manifest.device.kind == DeviceChoice::Kind::all && first < manifest.gpus_of_node.size() &&
+        manifest.gpus_of_node[first] > 0) {
+      job.options.ask_for_gpus(manifest.gpus_of_node[first]);
+    }
     job.options.remove("array");
     if (!is_array) continue;
     std::vector<unsigned> tasks = shards;

@@ -37,9 +37,13 @@ std::string_view family_of(const SlurmOption& option) {
   const std::string& name = option.name;
   if (name == "mem-per-cpu" || name == "mem-per-gpu") return "mem";
   if (name == "cpus-per-gpu") return "cpus-per-task";
+  const auto names = [&](const char* resource) {
+    return option.value.value_or("").find(resource) != std::string::npos;
+  };
+  if (name == "tres-per-task" && names("gpu")) return "gpus";
   if (name == "no-requeue") return "requeue";
   if (name == "gpus" || name.starts_with("gpus-per-")) return "gpus";
-  if (name == "gres" && option.value.value_or("").find("gpu") != std::string::npos) return "gpus";
+  if (name == "gres" && names("gpu")) return "gpus";
   return name;
 }
 
@@ -99,7 +103,25 @@ void SbatchOptions::override_with(const SbatchOptions& later) {
   std::erase_if(options_, [&](const SlurmOption& earlier) {
     return std::ranges::count(later.options_, family_of(earlier), family_of) > 0;
   });
+  if (later.value("tres-per-task").find("cpu") != std::string::npos) remove("cpus-per-task");
+  // A list of resources that has no GPU adds to the request for one.
+  const std::string gpus = value("gres").find("gpu") == std::string::npos ? "" : value("gres");
   for (const SlurmOption& option : later.options_) set(option);
+  if (!gpus.empty() && later.has("gres")) set({"gres", gpus + "," + later.value("gres")});
+}
+
+void SbatchOptions::ask_for_gpus(unsigned count) {
+  std::string type;
+  std::string others;
+  const std::string resources = value("gres");
+  for (const std::string_view entry : split(resources, ',')) {
+    const std::vector<std::string_view> parts = split(entry, ':');
+    if (parts[0] != "gpu" && !entry.empty()) others += fmt::format(",{}", entry);
+    if (parts[0] == "gpu" && parts.size() > 1 && !whole_number(parts[1]))
+      type = fmt::format("{}:", parts[1]);
+  }
+  std::erase_if(options_, [](const SlurmOption& option) { return family_of(option) == "gpus"; });
+  set({"gres", fmt::format("gpu:{}{}{}", type, count, others)});
 }
 
 void SbatchOptions::remove(std::string_view name) {

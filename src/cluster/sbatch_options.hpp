@@ -16,6 +16,8 @@ class SbatchOptions {
   void set(const SlurmOption& option);
   // Also drops what `later` asks for in another way: Slurm refuses --mem beside --mem-per-cpu.
   void override_with(const SbatchOptions& later);
+  // Replaces any number of GPUs that is asked for, and keeps their type.
+  void ask_for_gpus(unsigned count);
   void remove(std::string_view name);
 
   [[nodiscard]] bool has(std::string_view name) const;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -46,7 +47,8 @@ std::string_view word_after(std::string_view text, std::string_view label) {
 }
 
 std::vector<std::string> client_environment(std::vector<std::string> environment) {
-  constexpr auto kept = words("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT");
+  constexpr auto kept = words("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT",
+                              "SLURM_SACK_SOCKET", "SLURM_UMASK");
   constexpr auto dropped = words("SLURM_", "SLURMD_", "SQUEUE_", "SCANCEL_", "SINFO_",
                                  "SBATCH_WAIT", "SBATCH_ARRAY_INX");
   std::erase_if(environment, [&](std::string_view setting) {
@@ -89,6 +91,12 @@ JobId parse_job_id(std::string_view output) {
 
 std::string QueueEntry::id() const { return task ? fmt::format("{}_{}", job, *task) : job; }
 
+bool QueueEntry::is_waiting() const {
+  constexpr auto waiting = words("PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_FED",
+                                 "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT");
+  return std::ranges::count(waiting, state) > 0;
+}
+
 std::vector<QueueEntry> list_queue(const std::set<unsigned>& users, const std::string& cluster) {
   // ASCII's record and unit separators, since a script's path may hold any printable one.
   const std::string listing =
@@ -117,12 +125,33 @@ std::vector<ClusterNode> parse_nodes(std::string_view listing) {
   std::vector<ClusterNode> nodes;
   for (const std::string_view line : split(listing, '\n')) {
     const std::vector<std::string_view> fields = split(line, '|');
-    if (fields.size() != 5) continue;
+    if (fields.size() != 6) continue;
     nodes.push_back({std::string(fields[0]), std::string(split(fields[1], '*').front()),
                      fields[1].ends_with('*'), whole_number(fields[2]).value_or(1),
-                     whole_number(fields[3]).value_or(0), gpus_in_gres(fields[4])});
+                     whole_number(fields[3]).value_or(0), gpus_in_gres(fields[4]),
+                     std::string(fields[5])});
   }
   return nodes;
+}
+
+bool ClusterNode::is_out_of_service() const {
+  return std::ranges::any_of(words("drain", "down", "fail", "inval", "future"),
+                             [&](std::string_view start) { return state.starts_with(start); });
+}
+
+void deduct_reserved(std::string_view details, std::vector<ClusterNode>& nodes) {
+  std::map<std::string_view, std::string_view> lines;
+  for (const std::string_view line : split(details, '\n'))
+    lines[word_after(line, "NodeName=")] = line;
+  for (ClusterNode& node : nodes) {
+    const auto number = [&](std::string_view label) {
+      return whole_number(word_after(lines[node.name], label));
+    };
+    const unsigned cpus =
+        number(" CoreSpecCount=").value_or(0) * number(" ThreadsPerCore=").value_or(1);
+    node.cpus = number(" CPUEfctv=").value_or(node.cpus - std::min(cpus, node.cpus));
+    node.memory_mib -= std::min(number(" MemSpecLimit=").value_or(0), node.memory_mib);
+  }
 }
 
 ClusterLimits ask_cluster_limits(const std::string& cluster) {
@@ -134,7 +163,9 @@ ClusterLimits ask_cluster_limits(const std::string& cluster) {
       limits.array_size = std::min(limits.array_size, *tasks);
     }
     limits.nodes = parse_nodes(call_slurm(on_cluster(
-        cluster, {"sinfo", "--all", "--noheader", "--Node", "--format=%N|%P|%c|%m|%G"})));
+        cluster, {"sinfo", "--all", "--noheader", "--Node", "--format=%N|%P|%c|%m|%G|%T"})));
+    deduct_reserved(call_slurm(on_cluster(cluster, {"scontrol", "--oneliner", "show", "nodes"})),
+                    limits.nodes);
   } catch (const MachineFailure&) {
     return limits;
   }

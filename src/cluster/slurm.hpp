@@ -40,6 +40,8 @@ struct QueueEntry {
 
   // "12_3", or "12" outside an array.
   [[nodiscard]] std::string id() const;
+  // Whether it waits in the queue, in any of the states that Slurm has for that.
+  [[nodiscard]] bool is_waiting() const;
   [[nodiscard]] bool is_ending() const { return state == "COMPLETING"; }
 };
 // An empty `cluster` is the local one.
@@ -53,9 +55,14 @@ struct ClusterNode {
   unsigned cpus = 0;
   unsigned memory_mib = 0;
   unsigned gpus = 0;
+  std::string state;
+
+  [[nodiscard]] bool is_out_of_service() const;
 };
-// From the lines "name|partition|cpus|memory|gres".
+// From the lines "name|partition|cpus|memory|gres|state".
 std::vector<ClusterNode> parse_nodes(std::string_view listing);
+// Takes off what each node holds back for itself. `details` are from `scontrol -o show nodes`.
+void deduct_reserved(std::string_view details, std::vector<ClusterNode>& nodes);
 
 // What a request has to fit.
 struct ClusterLimits {

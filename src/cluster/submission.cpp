@@ -53,7 +53,7 @@ class Submitter {
     job.write_script();
     const JobId id = parse_job_id(call_slurm(job.command()));
     // Of several clusters Slurm picks one, and a dependency cannot reach into another.
-    if (job.options.has("clusters")) {
+    if (job.options.has("clusters") || !id.cluster.empty()) {
       cluster_ = id.cluster.empty() ? job.options.value("clusters") : id.cluster;
     }
     return id.number;

@@ -49,7 +49,7 @@ void set_shard_state(const ShardEvidence& evidence, bool is_awaited, ShardStatus
     status.job = evidence.job->id();
     if (!evidence.job->node.empty()) status.node = evidence.job->node;
   }
-  const bool is_pending = evidence.job != nullptr && evidence.job->state == "PENDING";
+  const bool is_pending = evidence.job != nullptr && evidence.job->is_waiting();
   if (has_work && !is_pending && (evidence.job || evidence.is_at_work)) {
     status.state = "running";
   } else if (has_work && (is_pending || (is_awaited && evidence.may_be_queued))) {
@@ -110,7 +110,7 @@ void SubmittedRun::disregard_ending_jobs(std::optional<unsigned> own_shard) {
   if (!jobs_) return;
   std::erase_if(*jobs_, [&](const RunJob& job) {
     return job.entry.is_ending() ||
-           (own_shard && job.shard == own_shard && job.entry.state != "PENDING");
+           (own_shard && job.shard == own_shard && !job.entry.is_waiting());
   });
   assess();
 }
@@ -157,6 +157,8 @@ void SubmittedRun::assess() {
     known.may_be_queued =
         !jobs_ || (past.submission && history_->submissions[*past.submission].is_under_way);
     ShardStatus status{shard, "", past.job, "", counts[shard], past.note};
+    status.was_cut_off =
+        known.latest != nullptr && known.latest->end.is_null() && !known.is_at_work;
     if (known.latest) status.node = known.latest->header["host"];
     if (!manifest.nodes.empty()) status.node = manifest.nodes[shard];
     set_shard_state(known, history_->awaits(shard), status);

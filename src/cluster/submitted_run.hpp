@@ -15,6 +15,7 @@ struct ShardStatus {
   std::string node;
   Counts counts;
   std::string note;
+  bool was_cut_off = false;  // its last attempt vanished without an end
 
   [[nodiscard]] bool is_live() const { return state == "queued" || state == "running"; }
 };

@@ -21,14 +21,6 @@
 namespace gridrun {
 namespace {
 
-Path cache_folder() {
-  const char* const cache_home = std::getenv("XDG_CACHE_HOME");
-  if (cache_home && *cache_home == '/') return Path(cache_home) / "gridrun";
-  const char* const home = std::getenv("HOME");
-  if (!home) throw MachineFailure("compiled kernels need a cache: set HOME or XDG_CACHE_HOME");
-  return std::filesystem::absolute(home) / ".cache" / "gridrun";
-}
-
 Path recipe_folder(const KernelVariant& variant, int architecture) {
   Hasher recipe;
   for (const std::string& part : build_recipe(variant, architecture)) recipe.add_field(part);
@@ -245,6 +237,14 @@ KernelVariant without_names(KernelVariant variant) {
 }
 
 }  // namespace
+
+Path cache_folder() {
+  const char* const cache_home = std::getenv("XDG_CACHE_HOME");
+  if (cache_home && *cache_home == '/') return Path(cache_home) / "gridrun";
+  const char* const home = std::getenv("HOME");
+  if (!home) throw MachineFailure("compiled kernels need a cache: set HOME or XDG_CACHE_HOME");
+  return std::filesystem::absolute(home) / ".cache" / "gridrun";
+}
 
 SharedBuild compile_kernel(const KernelVariant& variant, int architecture) {
   if (SharedBuild known = known_builds().find(variant, architecture)) return known;

@@ -26,6 +26,8 @@ struct CompiledKernel {
   std::vector<CppSymbol> symbols;
 };
 
+Path cache_folder();
+
 // From the cache, or else by nvcc. Threads and processes may ask for the same one at once.
 std::shared_ptr<const CompiledKernel> compile_kernel(const KernelVariant& variant,
                                                      int architecture);

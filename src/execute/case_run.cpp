@@ -9,6 +9,7 @@
 #include "execute/array_sink.hpp"
 #include "execute/emulation.hpp"
 #include "execute/footprint.hpp"
+#include "execute/hardware_test.hpp"
 #include "execute/launch_check.hpp"
 #include "execute/process_case.hpp"
 #include "execute/result_parts.hpp"
@@ -81,6 +82,11 @@ class CaseRun {
   void execute() {
     if (const OutsideProcess* const process = spec_.program.process()) {
       run_process(command_for(process->arguments, context_), spec_, context_, result_);
+      return;
+    }
+    if (const auto* const test = std::get_if<HardwareTest>(&spec_.program.code)) {
+      const std::uint64_t bytes = bytes_to_test(*test, device_);
+      verify_ = run_hardware_test(spec_, bytes, *device_.test_memory(), context_.worker, result_);
       return;
     }
     // Code that does not build fails before any work is spent on it.

@@ -15,12 +15,7 @@ BufferContext context_of(const LoadedCase& loaded, std::size_t array) {
   const Case& spec = loaded.spec;
   const GuardedArray& it = loaded.buffers.arrays()[array];
   // A built-in's plain kernel is right under any geometry, so only a user's launch is in doubt.
-  BufferContext context{it.name, it.shape,
-                        spec.program.user_kernel() ? spec.program.launch : std::nullopt};
-  for (const Buffer& buffer : spec.buffers) {
-    if (buffer.is_input()) context.largest_input = std::max(context.largest_input, buffer.count());
-  }
-  return context;
+  return {it.name, it.shape, spec.program.user_kernel() ? spec.program.launch : std::nullopt};
 }
 
 // Joins what `explain(index)` has to say, if anything.
@@ -59,7 +54,11 @@ std::optional<Failure> check_values(const LoadedCase& loaded, const TestData& da
   return failure_in_any(seen.buffers.size(), Reason::mismatch, [&](std::size_t i) -> std::string {
     const auto& [found, poison, record] = seen.buffers[i];
     if (!loaded.spec.buffers[i].is_output) return "";
-    if (found.wrong > 0) return explain_mismatch(context_of(loaded, i), found, data.criteria[i]);
+    if (found.wrong > 0) {
+      BufferContext output = context_of(loaded, i);
+      output.inputs = data.inputs.held;
+      return explain_mismatch(output, found, data.criteria[i]);
+    }
     const std::string& pinned = data.criteria[i].pinned_digest;
     if (pinned.empty() || pinned == record.digest) return "";
     return fmt::format(

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "job/hardware_test_reader.hpp"
 #include "job/input_entry.hpp"
 
 namespace gridrun {
@@ -90,9 +91,12 @@ const BuiltinOp& read_op(const Node& node) {
   static const std::vector<std::string_view> names = [] {
     std::vector<std::string_view> all(builtin_ops().size());
     std::ranges::transform(builtin_ops(), all.begin(), &BuiltinOp::name);
+    for (const HardwareOp& op : hardware_ops) all.push_back(op.name);
     return all;
   }();
-  return builtin_ops()[as_choice(node, "op", names)];
+  const std::size_t index = as_choice(node, "op", names);
+  if (index < builtin_ops().size()) return builtin_ops()[index];
+  throw JobError(node, fmt::format("{} computes nothing to compare with", names[index]));
 }
 
 OpSizes read_op_param(CaseReader& reader, const BuiltinOp& op, Dtype dtype, const Node& place) {

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "case/geometry.hpp"
 #include "formats/array_writer.hpp"
+#include "job/hardware_test_reader.hpp"
 #include "job/process_reader.hpp"
 
 namespace gridrun {
@@ -126,10 +127,16 @@ void read_buffers_case(CaseReader& reader) {
 std::optional<Case> read_case(CaseReader& reader) {
   const bool sound = reader.diagnostics.attempt([&] {
     const Node* const command = reader.job.find("command");
-    // A command's params may be texts.
-    if (reader.thorough && !command) reader.params.check_all(reader.diagnostics);
+    const HardwareOp* const hardware = find_hardware_op(reader.job.find("op"));
+    const bool is_copy = hardware != nullptr && hardware->name == copy_op.name;
+    // A command's params may be texts, and so is a copy's path.
+    if (reader.thorough && !command) {
+      reader.params.check_all(reader.diagnostics, is_copy ? copy_op.param : "");
+    }
     read_options(reader);
-    if (command) {
+    if (hardware) {
+      read_hardware_test(reader, *hardware);
+    } else if (command) {
       read_command_case(reader, *command);
     } else {
       read_buffers_case(reader);

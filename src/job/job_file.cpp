@@ -40,6 +40,16 @@ std::vector<SlurmOption> read_slurm(const Node& map) {
   return options;
 }
 
+NodeNeeds read_node_needs(const Node& map, Diagnostics& diagnostics) {
+  check_keys(map, "node", keys_of(Section::node), diagnostics);
+  NodeNeeds needs;
+  if (const Node* const gpus = map.find("gpus")) {
+    needs.gpus = Params(nullptr, nullptr).whole(*gpus, "gpus", 1);
+  }
+  if (const Node* const model = map.find("model")) needs.model = as_text(*model, "model");
+  return needs;
+}
+
 FrozenPaths read_frozen(const Node& map) {
   FrozenPaths paths;
   for (const auto& [key, value] : as_map(map, "frozen").entries) {
@@ -68,6 +78,7 @@ void read_settings(const Node& root, JobFile& file) {
       }
       if (key == "python") file.python = program_beside(file.path, as_text(value, "python"));
       if (key == "slurm") file.slurm = read_slurm(value);
+      if (key == "node") file.node = read_node_needs(value, file.mistakes);
       if (key == "frozen") file.frozen = read_frozen(value);
       if (std::ranges::count(keys_of(Section::top), key) > 0 || key.starts_with("x-")) return;
       const bool of_job = std::ranges::count(keys_of(Section::job), key) > 0;
@@ -255,6 +266,10 @@ std::string write_job_file(const JobFile& file) {
     jobs.items.push_back(make_node(std::move(named)));
   }
   if (!slurm.entries.empty()) root.set(make_scalar("slurm"), make_node(std::move(slurm)));
+  Node node{Node::Kind::map};
+  if (file.node.gpus) node.set(make_scalar("gpus"), make_scalar(std::to_string(*file.node.gpus)));
+  if (!file.node.model.empty()) node.set(make_scalar("model"), make_scalar(file.node.model));
+  if (!node.entries.empty()) root.set(make_scalar("node"), make_node(std::move(node)));
   if (!frozen.entries.empty()) root.set(make_scalar("frozen"), make_node(std::move(frozen)));
   root.set(make_scalar("jobs"), make_node(std::move(jobs)));
   return fmt::format("{}, with defaults and overrides applied.\n{}", frozen_heading,

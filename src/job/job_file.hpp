@@ -6,6 +6,7 @@
 
 #include "base/file.hpp"
 #include "case/device_choice.hpp"
+#include "case/gpu_state.hpp"
 #include "job/sweep.hpp"
 
 namespace gridrun {
@@ -41,6 +42,7 @@ struct JobFile {
   DeviceChoice device;
   std::string python;  // a name in PATH, or an absolute path; empty for the default
   std::vector<SlurmOption> slurm;
+  NodeNeeds node;
   FrozenPaths frozen;
   bool is_frozen = false;
   std::vector<Job> jobs;

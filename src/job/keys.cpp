@@ -11,6 +11,7 @@ namespace {
 // In the order of Section.
 constexpr auto section_table = std::to_array<SectionInfo>({
     {"top", "The top level", "job-files.md"},
+    {"node", "`node`", "health.md"},
     {"job", "A job", "job-files.md"},
     {"sizes", "`shape`, for `matmul`", "operations.md"},
     {"input", "An entry of `inputs`", "job-files.md#input-sources"},
@@ -38,8 +39,12 @@ constexpr auto key_table = [] {
     {top, "python", "text", "the interpreter for [Python](python.md): a name in `PATH`, or a path from the job file", "`python3`"},
     {top, "defaults", "job", "job keys that lie under every job"},
     {top, "slurm", "{setting}", "sbatch's long options"},
+    {top, "node", "node", "what each node must have, under `device: all` or `--nodes`"},
     {top, "jobs", "jobs", "the list of jobs", "required"},
     {top, "frozen", "{frozen}", "where a run keeps its files; gridrun writes it"},
+
+    {node, "gpus", "number", "how many GPUs, at the least"},
+    {node, "model", "text", "a glob for each GPU's name, such as `\"*H100*\"`"},
 
     {job, "name", "text", "any text, unique in the file", "the op; `add-1`, `add-2` when it repeats"},
     {job, "op", "op", "a built-in operation; `gridrun ops` lists them"},

@@ -13,6 +13,7 @@ namespace gridrun {
 // A map of a job file whose keys are gridrun's own.
 enum class Section : std::uint8_t {
   top,
+  node,
   job,
   sizes,
   input,

@@ -27,7 +27,7 @@ Params::Params(const Node* map, NameSet* read)
   }
 }
 
-void Params::check_all(Diagnostics& diagnostics) {
+void Params::check_all(Diagnostics& diagnostics, std::string_view except) {
   Params unrecorded(map_, nullptr);
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     const Node& key = *map_->entries[i].key;
@@ -36,9 +36,15 @@ void Params::check_all(Diagnostics& diagnostics) {
         throw JobError(
             key, fmt::format("'{}' cannot name a param: use letters, digits and '_'", key.text));
       }
+      if (key.text == except) return;
       if (key.text != "split_k" || !unrecorded.leaves_split_k_open()) unrecorded.find(key.text);
     });
   }
+}
+
+const Node* Params::word(std::string_view name) {
+  if (read_) read_->emplace(name);
+  return map_ ? map_->find(name) : nullptr;
 }
 
 bool Params::has(std::string_view name) const {

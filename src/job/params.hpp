@@ -18,7 +18,7 @@ class Params {
   Params(const Node* map, NameSet* read);
 
   // Reports the mistakes in params that nothing reads, too.
-  void check_all(Diagnostics& diagnostics);
+  void check_all(Diagnostics& diagnostics, std::string_view except = "");
 
   [[nodiscard]] bool has(std::string_view name) const;
   std::optional<Number> find(std::string_view name);
@@ -26,6 +26,8 @@ class Params {
   std::optional<std::string> text(std::string_view name);
   // Whether the job has `split_k: auto`, the one param that is not a number.
   bool leaves_split_k_open();
+  // For a param that is a word and no number. Null if the job has none.
+  const Node* word(std::string_view name);
   [[nodiscard]] std::vector<std::string_view> names() const;
 
   Number number(const Node& node, std::string_view what, IntegerRange range = IntegerRange::i64);

@@ -1,5 +1,6 @@
 #include "job/schema.hpp"
 
+#include "job/hardware_test_reader.hpp"
 #include "job/keys.hpp"
 #include "ops/builtin.hpp"
 
@@ -76,6 +77,7 @@ Json job_file_schema() {
   Json definitions = parse_json(value_forms);
   definitions["dtype"]["enum"] = dtype_spellings();
   for (const BuiltinOp& op : builtin_ops()) definitions["op"]["enum"].push_back(op.name);
+  for (const HardwareOp& op : hardware_ops) definitions["op"]["enum"].push_back(op.name);
   for (const SectionInfo& section : sections()) {
     definitions[section.name] = {{"type", "object"}, {"additionalProperties", false}};
   }

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "case/case_list.hpp"
+#include "record/json_fields.hpp"
 
 namespace gridrun {
 
@@ -27,7 +28,12 @@ Json to_json(const Manifest& manifest) {
           {"shards", manifest.shards},
           {"shard_of_case", manifest.shard_of_case},
           {"nodes", manifest.nodes},
-          {"cluster", manifest.cluster}};
+          {"cluster", manifest.cluster},
+          {"node_gpus", or_null(manifest.node_needs.gpus)},
+          {"node_model", or_null(manifest.node_needs.model)},
+          {"gpus_of_node", manifest.gpus_of_node},
+          {"passed_over", manifest.passed_over},
+          {"git", manifest.git}};
 }
 
 Manifest parse_manifest(const Json& json) {
@@ -49,6 +55,11 @@ Manifest parse_manifest(const Json& json) {
                     .shard_of_case = json.at("shard_of_case"),
                     .nodes = json.at("nodes"),
                     .cluster = json.at("cluster")};
+  read_field(json, "node_gpus", manifest.node_needs.gpus);
+  read_field(json, "node_model", manifest.node_needs.model);
+  read_field(json, "gpus_of_node", manifest.gpus_of_node);
+  read_field(json, "passed_over", manifest.passed_over);
+  manifest.git = json.value("git", Json());
   const bool split = manifest.shard_of_case.size() == manifest.cases && manifest.nodes.empty();
   const bool whole = manifest.shard_of_case.empty() &&
                      manifest.shards == std::max<std::size_t>(manifest.nodes.size(), 1);

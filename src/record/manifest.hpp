@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "case/case.hpp"
 #include "case/device_choice.hpp"
+#include "case/gpu_state.hpp"
 
 namespace gridrun {
 
@@ -40,7 +41,16 @@ struct Manifest {
   std::vector<unsigned> shard_of_case;  // empty unless split
   std::vector<std::string> nodes;
   Json cluster;  // what `submit` needs to submit it again; null for a local run
+  NodeNeeds node_needs;
+  std::vector<unsigned> gpus_of_node;  // as Slurm counts those of `nodes`, if known
+  std::map<std::string, std::string>
+      passed_over;  // nodes that were out of service, with their states
+  Json git;         // see git_state_of()
 
+  // Whether it is a check of whole nodes, so that their health is part of its verdict.
+  [[nodiscard]] bool checks_nodes() const {
+    return device.kind == DeviceChoice::Kind::all || !nodes.empty();
+  }
   [[nodiscard]] bool is_submitted() const { return !cluster.is_null(); }
   [[nodiscard]] bool shard_has(unsigned shard, std::size_t index) const {
     return shard_of_case.empty() || shard_of_case[index] == shard;

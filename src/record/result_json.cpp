@@ -191,6 +191,7 @@ ResultLine encode_result(const CaseResult& result) {
   json["message"] = or_null(result.message());
   json["warnings"] = result.warnings;
   json["exact"] = result.summary ? Json(result.summary->exact) : Json();
+  if (result.summary) json["code"] = name_of(result.summary->origin);
   json["device"] = or_null(result.device);
   json["host"] = or_null(result.host);
   json["launch"] = or_null(result.launch);
@@ -224,6 +225,7 @@ CaseResult ResultLine::decode() const {
   if (json.contains("op")) {
     result.summary = {json["op"], json.at("dtype"), json.at("seed"), json.at("exact")};
     read_field(json, "split_k", result.summary->split_k);
+    if (json.contains("code")) result.summary->origin = parse_name(json, "code", Origin::tuned);
   }
   result.inputs = parse_arrays(json.at("inputs"));
   result.outputs = parse_arrays(json.at("outputs"));
@@ -243,6 +245,8 @@ bool ResultLine::may_name_files() const { return text.find(R"("file":")") != std
 bool ResultLine::may_have_printed_elements() const {
   return text.find(R"("first_elements")") != std::string::npos;
 }
+
+bool ResultLine::may_be_timed() const { return text.find(R"("q1":)") != std::string::npos; }
 
 bool ResultLine::may_have_warnings() const {
   return text.find(R"("warnings":[")") != std::string::npos;

@@ -71,6 +71,7 @@ void RunRecord::require_own(const Attempt& attempt) const {
 }
 
 void RunRecord::update(const Attempt& attempt) {
+  health_.reset();
   if (const std::optional<unsigned> shard = attempt.shard()) {
     if (*shard >= slots_.size()) throw_damaged(attempt.file, "the run has no such shard");
     has_reported_[*shard] = true;
@@ -83,6 +84,7 @@ void RunRecord::update(const Attempt& attempt) {
 }
 
 void RunRecord::add(const JournalEntry& result) {
+  health_.reset();
   const auto& [index, shard, slot] = result.key;
   if (index >= folder_.manifest.cases || shard >= slots_.size() ||
       !folder_.manifest.shard_has(shard, index)) {
@@ -207,7 +209,10 @@ std::string RunRecord::state() const {
 
 RunVerdict RunRecord::verdict() const {
   const Counts totals = counts();
-  if (totals.failed > 0) return RunVerdict::failed;
+  if (totals.failed > 0 ||
+      (folder_.manifest.checks_nodes() && worst_of(health()) == HealthVerdict::failed)) {
+    return RunVerdict::failed;
+  }
   if (totals.not_run == 0) return totals.passed > 0 ? RunVerdict::passed : RunVerdict::unverified;
   return state() == "running" ? RunVerdict::running : RunVerdict::incomplete;
 }

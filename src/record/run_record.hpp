@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "health/health.hpp"
 #include "record/journal_lines.hpp"
 #include "record/run_verdict.hpp"
 
@@ -61,6 +62,9 @@ class RunRecord {
   // incomplete   its attempts ended well, but left cases that they could not run
   [[nodiscard]] std::string state() const;
   [[nodiscard]] RunVerdict verdict() const;
+  // Of every node that the run checks. Any other run lists only those whose GPUs were damaged in
+  // it.
+  [[nodiscard]] const std::vector<NodeHealth>& health() const;
   // For what a scheduler knows and the journals cannot, such as "queued". Empty texts undo it.
   void set_scheduler_state(std::string state, std::string message);
 
@@ -76,6 +80,7 @@ class RunRecord {
     std::uint32_t attempt = 0;
   };
 
+  [[nodiscard]] std::vector<NodeHealth> judge_nodes() const;
   void require_own(const Attempt& attempt) const;
   void for_each_key(const std::function<void(const ResultKey&)>& visit) const;
 
@@ -88,6 +93,7 @@ class RunRecord {
   std::vector<bool> has_reported_;  // likewise
   std::string known_state_;
   std::string known_message_;
+  mutable std::optional<std::vector<NodeHealth>> health_;  // until the record changes
 };
 
 }  // namespace gridrun

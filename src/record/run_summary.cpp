@@ -1,6 +1,10 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/version.hpp"
+#include "record/health_json.hpp"
 #include "record/run_record.hpp"
 
 namespace gridrun {
@@ -38,6 +42,7 @@ Json RunRecord::summary() const {
                   {"message", nullptr},
                   {"version", gridrun_version},
                   {"commit", gridrun_commit},
+                  {"git", manifest.git},
                   {"command", manifest.command},
                   {"device", to_string(manifest.device)},
                   {"host", nullptr},
@@ -74,6 +79,14 @@ Json RunRecord::summary() const {
     }
   }
   summary["attempts"] = workers;
+  if (!manifest.passed_over.empty()) {
+    summary["passed_over"] = manifest.passed_over;
+    std::vector<std::string_view> names;
+    for (const auto& [name, why] : manifest.passed_over) names.emplace_back(name);
+    summary["notes"].push_back(
+        fmt::format("passed over, as drained or down: {}", fmt::join(names, ",")));
+  }
+  if (manifest.checks_nodes() || !health().empty()) summary["health"] = health();
   if (!known_message_.empty()) summary["message"] = known_message_;
   if (summary["state"] == "running") summary["ended"] = nullptr;
   return summary;

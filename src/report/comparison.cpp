@@ -28,7 +28,7 @@ std::string label_of(Change change) {
 Comparison::Comparison(const RunRecord& baseline, const RunRecord& run,
                        std::optional<double> slower_limit)
     : baseline_folder_(baseline.folder().path),
-      run_folder_(run.folder().path),
+      run_folder_(run.folder()),
       run_state_(run.state()),
       best_verdict_(run.verdict() == RunVerdict::unverified ? RunVerdict::unverified
                                                             : RunVerdict::passed),
@@ -86,6 +86,9 @@ void Comparison::compare_result(const ResultPair& pair, const RunRecord& baselin
   const ComparedResult* const before = pair.before;
   const ComparedResult* const now = pair.now;
   if (!now) {
+    const std::vector<std::string>& nodes = baseline.folder().manifest.nodes;
+    if (!nodes.empty() && run.folder().manifest.passed_over.contains(nodes.at(before->key.shard)))
+      return;
     const bool on_one_of_several = !before->place.empty() && !before->uuid.empty();
     add(Change::missing, *before,
         "only the baseline has it" +

@@ -77,7 +77,7 @@ class Comparison {
   [[nodiscard]] std::string format_differences() const;
 
   Path baseline_folder_;
-  Path run_folder_;
+  RunFolder run_folder_;
   std::string run_state_;
   RunVerdict best_verdict_;  // a run that verified nothing cannot pass
   std::optional<double> slower_limit_;

@@ -43,7 +43,7 @@ std::map<Change, std::size_t> count_changes(const std::vector<Difference>& diffe
 }  // namespace
 
 std::string Comparison::repeat_command_of(const ComparedResult& result) const {
-  return repeat_command(run_folder_, result.id, result.key.slot);
+  return repeat_command(run_folder_, result.id, result.key);
 }
 
 std::string Comparison::format_differences() const {
@@ -94,7 +94,7 @@ std::string Comparison::speed_coverage() const {
 std::string Comparison::text() const {
   std::string closing =
       fmt::format("baseline: {}\nrun: {} ({})\n", printable(baseline_folder_.native()),
-                  printable(run_folder_.native()), printable(run_state_));
+                  printable(run_folder_.path.native()), printable(run_state_));
   closing += format_environment_changes(environment_);
   if (slower_limit_) closing += speed_coverage() + "\n";
   std::string word(name_of(verdict()));
@@ -116,7 +116,7 @@ Json Comparison::json() const {
     }
   }
   return {{"baseline", baseline_folder_.native()},
-          {"run", run_folder_.native()},
+          {"run", run_folder_.path.native()},
           {"state", run_state_},
           {"verdict", name_of(verdict())},
           {"counts", std::move(counts)},

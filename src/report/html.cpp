@@ -23,8 +23,9 @@ std::string format_html(const Report& report) {
   const std::string title =
       fmt::format("{}: {}", report.newest().folder().manifest.name, name_of(report.verdict()));
   // For viewers that run no scripts, as mail programs and Jenkins by default.
-  const std::string text = fmt::format("{}\n\n{}\n{}", title, format_summary(report.newest()),
-                                       report.comparison() ? report.comparison()->text() : "");
+  const std::string text = fmt::format(
+      "{}\n\n{}\n{}", title, format_node_news(report.newest()) + format_cases(report.newest()),
+      report.comparison() ? report.comparison()->text() : "");
   std::string page;
   std::string_view rest = page_template();
   // In one pass, so that a name which looks like a later marker stays as it is.

@@ -108,7 +108,7 @@ class RunSuites {
     if (status == Status::failed) {
       add_outcome(test, "failure", result.reason(),
                   fmt::format("{}: {}\nagain: {}", result.reason(), message,
-                              repeat_command(run_.path, result.name.id, result.key.slot)));
+                              repeat_command(run_, result.name.id, result.key)));
     } else if (status == Status::unverified) {
       add_outcome(test, "skipped", "", "it ran, and was not checked (verify: off)");
     } else if (status == Status::not_run && stopped_early_) {

@@ -28,7 +28,7 @@ void add_measurements(const Measurements& measured, Json& row) {
 Json page_row(const RunFolder& run, const CaseResult& result) {
   Json row = {{"where", place_of(run.manifest, result)},
               {"launch", launch_text(result)},
-              {"repeat", repeat_command(run.path, result.name.id, result.key.slot)},
+              {"repeat", repeat_command(run, result.name.id, result.key)},
               {"case", result.name.id},
               {"job", result.name.job},
               {"sweep", result.name.sweep},

@@ -45,10 +45,14 @@ std::string launch_text(const CaseResult& result) {
   return format_launch(*result.launch) + (shared > 0 ? fmt::format(", {} B shared", shared) : "");
 }
 
-std::string repeat_command(const Path& folder, std::string_view id, unsigned slot) {
-  return fmt::format("gridrun reproduce {} --only {}{}", shell_quoted(folder.native()),
-                     shell_quoted(pattern_for(id)),
-                     slot > 0 ? fmt::format(" --device gpu:{}", slot) : "");
+std::string repeat_command(const RunFolder& run, std::string_view id, const ResultKey& key) {
+  const Manifest& manifest = run.manifest;
+  std::string place = key.slot > 0 ? fmt::format(" --device gpu:{}", key.slot) : "";
+  if (manifest.is_submitted()) place = " --submit";
+  if (!manifest.nodes.empty())
+    place = " --submit --nodes " + shell_quoted(manifest.nodes.at(key.shard));
+  return fmt::format("gridrun reproduce {} --only {}{}", shell_quoted(run.path.native()),
+                     shell_quoted(pattern_for(id)), place);
 }
 
 std::string format_failure(const RunFolder& run, const CaseResult& result) {
@@ -61,11 +65,11 @@ std::string format_failure(const RunFolder& run, const CaseResult& result) {
                         result.uuid());
   }
   if (result.process) body += "\noutput: " + (run.path / result.process->output_file).native();
-  body += "\nagain: " + printable(repeat_command(run.path, result.name.id, result.key.slot));
+  body += "\nagain: " + printable(repeat_command(run, result.name.id, result.key));
   // Only a user's kernel on a GPU has resources.
   if (result.measured.resources && (result.reason() == "unstable" || result.reason() == "fault")) {
     body += fmt::format("\nto find its line: {} --device cpu",
-                        printable(repeat_command(run.path, result.name.id, 0)));
+                        printable(repeat_command({run.path}, result.name.id, {})));
   }
   return fmt::format("FAILED {}\n", fmt::join(split(printable_lines(body), '\n'), "\n       "));
 }

@@ -19,7 +19,7 @@ std::string format_metrics(const CaseResult& result);
 // "grid [7, 3] x block [16, 16]", or "auto".
 std::string launch_text(const CaseResult& result);
 // The command that repeats one case of the run in `folder`.
-std::string repeat_command(const Path& folder, std::string_view id, unsigned slot);
+std::string repeat_command(const RunFolder& run, std::string_view id, const ResultKey& key);
 // "FAILED name  reason: message", then the command that repeats it.
 std::string format_failure(const RunFolder& run, const CaseResult& result);
 

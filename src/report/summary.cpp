@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.hpp"
+#include "report/health_text.hpp"
 #include "report/table.hpp"
 
 namespace gridrun {
@@ -139,7 +140,38 @@ std::string format_counts(const Counts& counts) {
   return text;
 }
 
-std::string format_summary(const RunRecord& record) {
+std::string format_node_news(const RunRecord& record) {
+  const std::string nodes =
+      format_bad_nodes(record.health(), record.folder().manifest.is_submitted());
+  return nodes.empty() ? "" : nodes + "\n";
+}
+
+std::string format_brief(const RunRecord& record) {
+  constexpr std::size_t most_groups = 3;
+  // For each reason, its first failure and how many have it.
+  std::map<std::string, std::pair<CaseResult, std::size_t>> groups;
+  record.for_each_result(
+      [&](const ResultLine& line) {
+        if (line.status != Status::failed) return;
+        CaseResult result = line.decode();
+        const std::string reason(result.reason());
+        ++groups.try_emplace(reason, std::move(result), 0).first->second.second;
+      },
+      0);
+  std::string text;
+  std::size_t listed = 0;
+  for (const auto& [reason, group] : groups) {
+    if (++listed > most_groups) break;
+    const auto& [first, count] = group;
+    text += printable_lines(fmt::format("{} with {}, first {} on {}\n  again: {}\n",
+                                        counted(count, "case"), reason, printable(first.name.id),
+                                        first.node.empty() ? first.host : first.node,
+                                        repeat_command(record.folder(), first.name.id, first.key)));
+  }
+  return text + format_closing(record, record.summary());
+}
+
+std::string format_cases(const RunRecord& record) {
   const Manifest& manifest = record.folder().manifest;
   const Counts counts = record.counts();
   const bool lists_all = counts.total() <= most_rows;

@@ -6,8 +6,12 @@
 
 namespace gridrun {
 
-// What ends a run on a terminal: printed elements, a table of cases, the failures and the counts.
-std::string format_summary(const RunRecord& record);
+// What is wrong with its nodes, which comes before the rest; empty if nothing is.
+std::string format_node_news(const RunRecord& record);
+// A few lines however large the run is: its failures by reason, and the counts.
+std::string format_brief(const RunRecord& record);
+// Printed elements, a table of cases, the failures and the counts.
+std::string format_cases(const RunRecord& record);
 
 // "10 passed, 1 failed"
 std::string format_counts(const Counts& counts);

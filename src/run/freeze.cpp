@@ -122,6 +122,7 @@ RunFolder freeze_run(Plan& plan, const std::set<Path>& sources, Manifest manifes
   const std::string jobs = write_job_file(file);
 
   manifest.name = file.name;
+  manifest.node_needs = file.node;
   manifest.created = timestamp_now();
   manifest.id = random_token() + random_token();
   manifest.cases = plan.size();

@@ -9,7 +9,9 @@
 #include "base/stop_signal.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "record/health_json.hpp"
 #include "record/kept_files.hpp"
+#include "run/node_watcher.hpp"
 #include "run/preflight.hpp"
 #include "run/result_place.hpp"
 #include "run/sanitizer.hpp"
@@ -108,6 +110,9 @@ class Supervisor {
     setup_ = {run_.path, log, journal_->token(), options_.shard, 0, thread_count()};
     setup_.checked_files = plan_.inputs().large_file_versions();
     withdraw_lost_passes();
+    if (options_.watches_gpus && run_.manifest.device.kind != DeviceChoice::Kind::cpu) {
+      watcher_.emplace(run_.manifest.checks_nodes());
+    }
     add_queue(std::move(options_.first_worker));
   }
 
@@ -215,6 +220,9 @@ class Supervisor {
                                     ? "interrupted by " + format_exit_status(-outcome_.signal)
                                     : outcome_.error;
     spdlog::info("{}{}", state, message.empty() ? "" : ": " + printable_lines(message));
+    if (watcher_ && outcome_.signal == 0) {
+      survive([&] { journal_->add_event({{"watch", watcher_->finish()}}); });
+    }
     survive([&] { journal_->end(state, message); });
     record_.update(journal_->attempt());
   }
@@ -227,6 +235,7 @@ class Supervisor {
   std::vector<std::deque<Task>> tasks_;  // by slot, until its queue takes them
   std::unique_ptr<Journal> journal_;
   WorkerSetup setup_;
+  std::optional<NodeWatcher> watcher_;
   std::list<WorkerQueue> queues_;
   std::size_t failed_ = 0;
 };

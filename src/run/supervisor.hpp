@@ -23,6 +23,7 @@ struct AttemptOptions {
   std::string nvcc;
   std::vector<std::string> file_notes;
   std::unique_ptr<WorkerProcess> first_worker;
+  bool watches_gpus = false;                         // which only the gridrun program can
   std::function<void(const Progress&)> on_progress;  // about ten times a second
   std::function<void(const CaseResult&)> on_failure;
   std::function<void(const std::string&)> on_delay;  // that the user would otherwise wonder about

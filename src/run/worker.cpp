@@ -44,7 +44,13 @@ void announce(Device& device, const DeviceAccess& access, WorkerState& state) {
     if (access.choice.kind == DeviceChoice::Kind::all) state.gpus = slots = access.count_gpus();
     const DeviceInfo& info = device.info();
     Json announcement = {{"device", info.identity}, {"slots", slots}};
-    if (!info.driver.empty()) announcement["driver"] = info.driver;
+    if (!info.driver.empty()) {
+      announcement.update({{"driver", info.driver},
+                           {"architecture", info.architecture},
+                           {"multiprocessors", info.multiprocessors},
+                           {"clock_mhz", info.clock_mhz},
+                           {"memory_gb_per_s", info.memory_gb_per_s}});
+    }
     if (info.driver.empty() && access.choice.kind == DeviceChoice::Kind::automatic) {
       announcement["note"] = "this machine has no NVIDIA driver, so the cases ran on the CPU";
     }

@@ -97,15 +97,32 @@ bool looks_transposed(const Mismatches& found, const Criterion& criterion) {
   return transposed.wrong == 0;
 }
 
+double exact_total(const HostArray& array) {
+  double total = 0;
+  for (std::uint64_t i = 0; i < element_count(array.shape()); ++i) total += array.at(i).real();
+  return total;
+}
+
 // Whether a plain f32 loop over the inputs could itself be this far off.
 bool fits_long_sum(const BufferContext& output, const Mismatches& found,
                    const Criterion& criterion) {
-  const auto terms = static_cast<double>(output.largest_input / element_count(output.shape));
+  if (criterion.reference != "function" || found.dtype != Dtype::f32) return false;
+  const double wanted_total = exact_total(*criterion.expected.whole);
+  std::uint64_t terms = 0;
+  for (const SharedArray& input : output.inputs) {
+    const std::uint64_t own =
+        input ? element_count(input->shape()) / element_count(output.shape) : 0;
+    if (own < 10'000) continue;
+    // A reference that has the sum of an input to the last bits did not lose any.
+    if (std::abs(exact_total(*input) - wanted_total) <= 0x1p-23 * std::abs(wanted_total))
+      return false;
+    terms = std::max(terms, own);
+  }
   const WrongElement& worst = found.worst.front();
   const double want =
       element_at(found.dtype, std::as_bytes(std::span(&worst.want_bits, 1)), 0).real();
-  return criterion.reference == "function" && found.dtype == Dtype::f32 && terms >= 1e4 &&
-         worst.error <= std::min(1e-2, terms * 0x1p-24) * std::abs(want);
+  return terms > 0 &&
+         worst.error <= std::min(1e-2, static_cast<double>(terms) * 0x1p-24) * std::abs(want);
 }
 
 // Only what the wrong values themselves suggest.

@@ -15,7 +15,7 @@ struct BufferContext {
   const Shape& shape;
   // The launch, if the user chose it: then it may be the cause.
   std::optional<LaunchShape> launch;
-  std::uint64_t largest_input = 0;  // in elements
+  std::span<const SharedArray> inputs;  // those that are held; null for the other buffers
 };
 
 // `zone` holds the mismatches for one guard zone.

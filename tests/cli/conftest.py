@@ -54,3 +54,17 @@ def gridrun(program, tmp_path, kernel_cache):
 @pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
 def device(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def stand_in_nvml(tmp_path_factory):
+    """Gives the settings under which NVML has two GPUs, and answers as stand_in_nvml.c says."""
+    folder = tmp_path_factory.mktemp("nvml")
+    source = ROOT / "tests/cli/stand_in_nvml.c"
+    flags = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-olibnvidia-ml.so.1"]
+    subprocess.run(["cc", *flags, source], cwd=folder, check=True)
+    libraries = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', folder)}"
+    return lambda **answers: {
+        "LD_LIBRARY_PATH": libraries,
+        **{f"NVML_{key.upper()}": str(value) for key, value in answers.items()},
+    }

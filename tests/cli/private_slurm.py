@@ -43,7 +43,8 @@ def eventually(condition):
 
 
 class Slurm:
-    def __init__(self):
+    def __init__(self, settings=""):
+        self.settings = SETTINGS + settings
         # Not under pytest's folder: munge's socket needs a short path that anyone may enter.
         self.folder = Path(tempfile.mkdtemp(prefix="gridrun-slurm-", dir="/tmp"))
         self.configuration = self.folder / "slurm.conf"
@@ -54,7 +55,7 @@ class Slurm:
         self.environment["SLURM_CONF"] = str(self.configuration)
 
     def __enter__(self):
-        self("env", f"PORT={free_ports(4)}", f"EXTRA={SETTINGS}", SCRIPT, "up", self.folder)
+        self("env", f"PORT={free_ports(4)}", f"EXTRA={self.settings}", SCRIPT, "up", self.folder)
         return self
 
     def __exit__(self, *_):
@@ -109,6 +110,16 @@ class Slurm:
             yield
         finally:
             self("scontrol", "update", f"nodename={node}", "state=resume")
+
+    @contextlib.contextmanager
+    def busy(self, node):
+        job = self(
+            "sbatch", "--parsable", "--exclusive", "-w", node, "-o/dev/null", "--wrap=sleep 600"
+        )
+        try:
+            yield job
+        finally:
+            self("scancel", job)
 
     def impatient_environment(self):
         """For clients that give up on the controller after two seconds, not ten."""

@@ -269,9 +269,9 @@ def test_the_gpu_request_arrives(slurm, submit, run, device, placement, visible)
 
 
 def test_a_fleet_check_gives_up_on_a_node_at_the_deadline(gridrun, slurm, submit, run):
-    with slurm.drained("n3"):
+    with slurm.busy("n3") as other:
         submit(ONE_WRONG, "--nodes", "n[1-3]", "--deadline", "5s")
-        slurm.drain()
+        eventually(lambda: slurm.queue() == [other])
     verdicts = {(r["node"], r["job"], r["status"]) for r in read_results(run)}
     assert verdicts == {
         *[(node, "right", "passed") for node in ("n1", "n2")],
@@ -282,6 +282,34 @@ def test_a_fleet_check_gives_up_on_a_node_at_the_deadline(gridrun, slurm, submit
     assert "node n3 never reported" in text
     assert "not started by the deadline" in text
     assert gridrun.json("resume", run, "--wait", code=1)["submitted_shards"] == [2]
+
+
+def test_a_partitions_drained_node_is_passed_over_and_a_failure_reruns_on_its_node(
+    gridrun, slurm, submit, run
+):
+    with slurm.drained("n3"):
+        document = submit(ONE_WRONG, "--nodes", "main", "--wait", code=1)
+    assert (document["nodes"], document["passed_over"]) == (["n1", "n2"], {"n3": "drained"})
+    again = gridrun("status", run, code=1).stdout.split("again: gridrun ")[-1].splitlines()[0]
+    rerun = gridrun.json(*again.split(), code=1)
+    assert [(r["node"], r["case"]) for r in rerun["results"]] == [("n2", "wrong")]
+    assert rerun["reproduced"]
+
+
+def test_a_node_that_dies_in_a_fleet_check_fails_and_the_run_ends(gridrun, slurm, submit, run):
+    submit(ENDLESS, "--nodes", "n2")
+    eventually(lambda: journal_lines(run, "case"))
+    with slurm.without("n2"):
+        os.kill(attempts(run)[0]["pid"], signal.SIGKILL)
+        slurm("scontrol", "update", "nodename=n2", "state=down", "reason=lost")
+        document = gridrun.json("status", run, "--wait", code=3)
+    assert [cause["code"] for cause in document["health"][0]["causes"]] == ["died"]
+    assert document["verdict"] == "failed"
+
+
+def test_a_fleet_check_takes_all_of_a_nodes_gpus_whatever_the_file_asks_for(submit):
+    document = submit('slurm: {gres: "gpu:1"}' + SWEEP, "--nodes", "n1", "--dry-run", device="gpu")
+    assert "--gres=gpu:2" in document["batch_jobs"][0]["command"]
 
 
 def test_an_unknown_node_is_refused_before_freezing(submit, run):

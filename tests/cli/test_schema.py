@@ -27,6 +27,7 @@ def own(**keys):
 # For each definition, a job file with the given value in its place.
 MAPS = {
     "top": lambda value: {**builtin(), **value},
+    "node": lambda value: {**builtin(), "node": value},
     "job": lambda value: builtin(**value),
     "sizes": lambda value: builtin(shape=value),
     "launch": lambda value: builtin(launch=value),
@@ -47,6 +48,9 @@ WORDS = {
     "keep": lambda word: builtin(keep=word),
     "mode": lambda word: builtin(verify=word),
     "cache": lambda word: builtin(timing={"cache": word}),
+    "relative_to": lambda word: own(
+        inputs=["y"], expect={"y": {"formula": 1, "relative_to": word}}
+    ),
     "flag": lambda word: builtin(inputs={"a": {"cast": word}}),
 }
 

@@ -5,11 +5,15 @@ from support import ROOT
 
 KERNELS = ROOT / "tests/cli/kernels"
 
-pytestmark = pytest.mark.gpu
+pytestmark = pytest.mark.nvcc
 
 
-def test_each_bug_fails_for_its_own_reason_and_each_twin_passes(gridrun):
-    results = gridrun.json("run", KERNELS / "twins.yaml", code=1)["results"]
+def run(gridrun, device, file, *options, code=0):
+    return gridrun.json("run", KERNELS / file, "--device", device, *options, code=code)["results"]
+
+
+def test_each_bug_fails_for_its_own_reason_and_each_twin_passes(gridrun, device):
+    results = run(gridrun, device, "twins.yaml", code=1)
     assert {r["status"] for r in results if not r["sweep"]["params.bug"]} == {"passed"}
     wanted = {
         "descend": ({"unwritten"}, "were left as they were"),
@@ -21,14 +25,18 @@ def test_each_bug_fails_for_its_own_reason_and_each_twin_passes(gridrun):
         "copy": ({"out_of_bounds", "fault"}, ""),
         "accumulate": ({"mismatch", "unwritten"}, "reads 'y' before it writes it"),
     }
+    if device == "cpu":  # which names the line, and does not time
+        wanted["share_out"] = ({None}, "")
+        wanted["tally"] = ({"uninitialized"}, "twins.cu:")
+        wanted["difference"] = wanted["copy"] = ({"out_of_bounds"}, "twins.cu:")
     for result in (r for r in results if r["sweep"]["params.bug"]):
         reasons, text = wanted[result["job"]]
         assert result["reason"] in reasons, result["case"]
-        assert text in result["message"]
+        assert text in (result["message"] or "")
         assert result["job"] != "copy" or "'x'" not in result["message"]
 
 
-def test_each_case_starts_with_fresh_device_variables(gridrun):
+def test_each_case_starts_with_fresh_device_variables(gridrun, device):
     job = f"""
         jobs:
           - kernel: {{file: {KERNELS / "twins.cu"}, name: count_launch}}
@@ -39,15 +47,16 @@ def test_each_case_starts_with_fresh_device_variables(gridrun):
             expect: {{y: {{formula: 41}}}}
             sweep: {{seed: [1, 2, 3]}}
     """
-    assert len(gridrun.run(job, device="gpu")) == 3
+    assert len(gridrun.run(job, device=device)) == 3
 
 
-def test_right_kernels_pass_on_100_seeds(gridrun):
-    run = gridrun.json("run", KERNELS / "sound.yaml", "--set", "params.seeds=100")
-    assert run["counts"]["passed"] == 400
+def test_right_kernels_pass_on_100_seeds(gridrun, device):
+    results = run(gridrun, device, "sound.yaml", "--set", "params.seeds=100")
+    assert [result["status"] for result in results] == ["passed"] * 400
 
 
+@pytest.mark.gpu
 def test_right_kernels_pass_their_timing_and_soak(gridrun):
     repeats = ["--set", "timing={samples: 20}", "--set", "soak=0.2"]
-    results = gridrun.json("run", KERNELS / "sound.yaml", *repeats)["results"]
+    results = run(gridrun, "gpu", "sound.yaml", *repeats)
     assert all(result["verify"]["launches"] > 22 for result in results)

@@ -24,19 +24,40 @@ TEST(SlurmText, JobIdMayNameItsCluster) {
 }
 
 TEST(SlurmText, CountsGpusOfEveryType) {
-  const auto nodes =
-      parse_nodes("a|big*|64|512000|gpu:a100:4(S:0,1),gpu:t4:2,tmp:9G\nb|small|8|1|(null)\n");
+  const auto nodes = parse_nodes(
+      "a|big*|64|512000|gpu:a100:4(S:0,1),gpu:t4:2,tmp:9G|mixed\nb|small|8|1|(null)|drained*\n");
   ASSERT_EQ(nodes.size(), 2U);
   EXPECT_EQ(nodes[0].gpus, 6U);
   EXPECT_EQ(nodes[0].partition, "big");
   EXPECT_TRUE(nodes[0].in_default_partition);
   EXPECT_EQ(nodes[1].gpus, 0U);
+  EXPECT_FALSE(nodes[0].is_out_of_service());
+  EXPECT_TRUE(nodes[1].is_out_of_service());
+}
+
+TEST(SlurmText, WhatANodeHoldsBackCannotBeAskedFor) {
+  std::vector<ClusterNode> nodes =
+      parse_nodes("a|p|64|9000||idle\nb|p|64|9000||idle\nc|p|8|70||idle");
+  deduct_reserved(
+      "NodeName=a CPUEfctv=60 CPUTot=64 CoreSpecCount=2 MemSpecLimit=1000\n"
+      "NodeName=b CPUTot=64 CoreSpecCount=4 ThreadsPerCore=2\n",
+      nodes);
+  EXPECT_EQ(std::tuple(nodes[0].cpus, nodes[1].cpus, nodes[2].cpus), std::tuple(60, 56, 8));
+  EXPECT_EQ(std::tuple(nodes[0].memory_mib, nodes[1].memory_mib), std::tuple(8000, 9000));
+}
+
+TEST(SlurmText, AHeldOrRequeuedJobIsNotRunning) {
+  for (const char* const state :
+       {"REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD", "REQUEUED", "CONFIGURING"}) {
+    EXPECT_TRUE(QueueEntry{.state = state}.is_waiting()) << state;
+  }
+  EXPECT_FALSE(QueueEntry{.state = "RUNNING"}.is_waiting());
 }
 
 TEST(SlurmText, ClientsInheritNothingOfASurroundingJob) {
   EXPECT_THAT(client_environment({"SLURM_ARRAY_TASK_ID=3", "SLURM_CONF=c", "SLURM_MEM_PER_CPU=5",
-                                  "SBATCH_ACCOUNT=a", "SQUEUE_STATES=R", "PATH=p"}),
-              ElementsAre("SLURM_CONF=c", "SBATCH_ACCOUNT=a", "PATH=p"));
+                                  "SBATCH_ACCOUNT=a", "SQUEUE_STATES=R", "SLURM_UMASK=27"}),
+              ElementsAre("SLURM_CONF=c", "SBATCH_ACCOUNT=a", "SLURM_UMASK=27"));
 }
 
 TEST(SlurmText, Deadlines) {
@@ -52,6 +73,22 @@ TEST(SbatchOptions, ALaterWayToAskReplacesAnEarlierOne) {
   options.override_with(SbatchOptions::parse(typed));
   EXPECT_THAT(options.arguments(), ElementsAre("--time=5", "--gpus=2", "--mem-per-cpu=2G",
                                                "--no-requeue", "--hold", "--partition=a b"));
+}
+
+TEST(SbatchOptions, AnotherResourceKeepsTheGpu) {
+  SbatchOptions options({{"gres", "gpu:1"}, {"cpus-per-task", "8"}});
+  options.override_with(SbatchOptions({{"gres", "lscratch:10"}, {"tres-per-task", "cpu=4"}}));
+  EXPECT_THAT(options.arguments(),
+              ElementsAre("--tres-per-task=cpu=4", "--gres=gpu:1,lscratch:10"));
+}
+
+TEST(SbatchOptions, AFleetAsksForAllOfANodesGpusOfTheTypeGiven) {
+  SbatchOptions typed({{"gres", "gpu:h100:1,tmp:9G"}, {"time", "5"}});
+  typed.ask_for_gpus(4);
+  EXPECT_EQ(typed.value("gres"), "gpu:h100:4,tmp:9G");
+  SbatchOptions counted({{"gpus", "1"}, {"time", "5"}});
+  counted.ask_for_gpus(8);
+  EXPECT_THAT(counted.arguments(), ElementsAre("--time=5", "--gres=gpu:8"));
 }
 
 }  // namespace

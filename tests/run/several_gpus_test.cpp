@@ -24,6 +24,7 @@ class BrokenGpu : public Device {
   [[nodiscard]] bool uses_host_memory() const override { return false; }
   const DeviceInfo& info() override { fail(); }
   Memory& memory() override { fail(); }
+  std::unique_ptr<TestMemory> test_memory() override { fail(); }
   std::unique_ptr<LoadedProgram> load(const Program&, std::span<const Buffer>) override { fail(); }
   std::optional<Telemetry> telemetry() override { fail(); }
 

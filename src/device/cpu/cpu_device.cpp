@@ -1,6 +1,7 @@
 #include "base/host.hpp"
 #include "base/stopwatch.hpp"
 #include "device/cpu/cpu_memory.hpp"
+#include "device/cpu/host_test_memory.hpp"
 #include "device/cpu/interpreted_kernel.hpp"
 #include "device/cpu/interpreter_library.hpp"
 #include "device/devices.hpp"
@@ -29,6 +30,7 @@ class CpuDevice : public Device {
 
   const DeviceInfo& info() override { return info_; }
   Memory& memory() override { return memory_; }
+  std::unique_ptr<TestMemory> test_memory() override { return std::make_unique<HostTestMemory>(); }
   std::unique_ptr<LoadedProgram> load(const Program& program,
                                       std::span<const Buffer> buffers) override {
     if (program.user_kernel()) return load_interpreted(program, buffers);

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "device/gpu/gpu_list.hpp"
 #include "device/gpu/gpu_memory.hpp"
+#include "device/gpu/gpu_test_memory.hpp"
 #include "device/gpu/gpu_user_kernel.hpp"
 #include "device/gpu/telemetry.hpp"
 #include "device/loaded_builtin.hpp"
@@ -53,6 +54,9 @@ class GpuDevice : public Device {
 
   const DeviceInfo& info() override { return started().info; }
   Memory& memory() override { return started().memory; }
+  std::unique_ptr<TestMemory> test_memory() override {
+    return std::make_unique<GpuTestMemory>(index_, started().timer);
+  }
 
   std::unique_ptr<LoadedProgram> load(const Program& program,
                                       std::span<const Buffer> buffers) override {

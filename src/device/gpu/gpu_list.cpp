@@ -57,10 +57,13 @@ DeviceInfo query_gpu(int index) {
   }
   int kilohertz = 0;
   cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, index);
+  int clock_kilohertz = 0;
+  cudaDeviceGetAttribute(&clock_kilohertz, cudaDevAttrClockRate, index);
   return {.identity = {"gpu", properties.name, format_uuid(properties.uuid), index},
           .architecture = (properties.major * 10) + properties.minor,
           .driver = driver_version(),
           .multiprocessors = properties.multiProcessorCount,
+          .clock_mhz = clock_kilohertz / 1000,
           .memory_bytes = properties.totalGlobalMem,
           .l2_bytes = static_cast<std::uint64_t>(properties.l2CacheSize),
           .memory_gb_per_s = 2e-6 * kilohertz * properties.memoryBusWidth / 8,  // two words a tick

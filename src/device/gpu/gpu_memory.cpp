@@ -76,9 +76,10 @@ CopyStream& GpuMemory::stream(unsigned thread) {
 std::uint64_t GpuMemory::least_found(const std::function<void(unsigned long long*)>& launch) {
   CopyStream& copies = stream(0);
   const BlockingCall call(BlockingStep::copying);
-  copies.fill(found_.get(), std::byte{0xff}, sizeof(std::uint64_t));
+  if (last_found_ != UINT64_MAX) copies.fill(found_.get(), std::byte{0xff}, sizeof(std::uint64_t));
   launch(reinterpret_cast<unsigned long long*>(found_.get()));
-  return elements_of<std::uint64_t>(copies.fetch(found_.get(), sizeof(std::uint64_t)))[0];
+  last_found_ = elements_of<std::uint64_t>(copies.fetch(found_.get(), sizeof(std::uint64_t)))[0];
+  return last_found_;
 }
 
 std::optional<std::uint64_t> GpuMemory::first_difference(const std::byte* left,
@@ -92,10 +93,7 @@ std::optional<std::uint64_t> GpuMemory::first_difference(const std::byte* left,
 
 const std::byte* GpuMemory::first_unlike(std::span<const Bytes> stretches, std::byte value) {
   const std::uint64_t address = least_found([&](unsigned long long* first) {
-    for (const Bytes stretch : stretches) {
-      launch_find_unlike(queue(), stretch.data(), stretch.size(), static_cast<unsigned char>(value),
-                         first);
-    }
+    launch_find_unlike(queue(), stretches, static_cast<unsigned char>(value), first);
   });
   return address == UINT64_MAX ? nullptr : std::bit_cast<const std::byte*>(address);
 }

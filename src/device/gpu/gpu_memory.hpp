@@ -50,6 +50,7 @@ class GpuMemory : public Memory {
   std::vector<std::unique_ptr<IsolatedBlock>> blocks_;
   std::vector<GpuAllocation> exact_blocks_;
   GpuAllocation found_;
+  std::uint64_t last_found_ = 0;  // what found_ holds
 };
 
 }  // namespace gridrun

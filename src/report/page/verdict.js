@@ -8,6 +8,16 @@ function devicesText(run) {
   return `${names.join(", ")} on ${hosts.size > 1 ? counted(hosts.size, "node") : [...hosts][0]}`;
 }
 
+// One line for each cause, of the node or of a GPU.
+function nodeLines({ node, causes, gpus }) {
+  const line = (where, { verdict, message, action }) =>
+    html("p", {}, html("b", {}, `${where} ${verdict}`), `: ${message}. Action: ${action}.`);
+  return [
+    ...causes.map((cause) => line(node, cause)),
+    ...gpus.flatMap((gpu) => gpu.causes.map((cause) => line(`${node} ${gpu.uuid ?? gpu.index}`, cause))),
+  ];
+}
+
 function verdictBanner({ verdict, run, comparison }) {
   const took = run.ended && duration(new Date(run.ended) - new Date(run.started));
   const drivers = [...new Set(run.devices.map((device) => device.driver).filter(Boolean))];
@@ -17,6 +27,7 @@ function verdictBanner({ verdict, run, comparison }) {
     html("h1", {}, html("span.verdict", {}, verdict), " ", run.name),
     html("p.tally", {}, run.tally, run.state !== "finished" && ` (the run is ${run.state})`),
     comparison && html("p.tally", {}, `Against the baseline: ${comparison.tally}`),
+    (run.health ?? []).flatMap(nodeLines),
     [run.message, ...run.notes].map((note) => note && html("p", {}, note)),
     hint(
       sentence(
