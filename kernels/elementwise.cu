@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(block_threads)
 
 }  // namespace
 
-LaunchShape launch_tuned(Queue queue, const ElementwiseArguments& arguments) {
+LaunchShape launch_tuned(LaunchStream queue, const ElementwiseArguments& arguments) {
   return visit_functor(arguments, [&]<class Functor>(Functor functor) {
     using T = typename Functor::Element;
     const std::uint64_t blocks = ceil_div(arguments.count, block_threads * Packet<T>::size);

@@ -5,7 +5,7 @@
 
 #include "base/launch_shape.hpp"
 #include "kernels/arithmetic.hpp"
-#include "kernels/queue.hpp"
+#include "kernels/launch_stream.hpp"
 #include "numeric/dtype.hpp"
 
 namespace gridrun {
@@ -60,6 +60,6 @@ auto visit_functor(const ElementwiseArguments& arguments, const Visitor& visitor
 }
 
 // `count` is above 0. Returns the shape that it chose.
-LaunchShape launch_tuned(Queue queue, const ElementwiseArguments& arguments);
+LaunchShape launch_tuned(LaunchStream queue, const ElementwiseArguments& arguments);
 
 }  // namespace gridrun

@@ -72,19 +72,19 @@ __global__ void fill_shared_kernel(bool zeros, unsigned words) {
 
 }  // namespace
 
-void launch_gate(Queue queue, const volatile unsigned* open) {
+void launch_gate(LaunchStream queue, const volatile unsigned* open) {
   launch(queue, gate_kernel, {}, open);
 }
 
-void launch_find_difference(Queue queue, const void* left, const void* right, std::uint64_t bytes,
-                            unsigned long long* first) {
+void launch_find_difference(LaunchStream queue, const void* left, const void* right,
+                            std::uint64_t bytes, unsigned long long* first) {
   constexpr std::uint64_t threads = 256;
   const LaunchShape shape{{std::max<std::uint64_t>(1, ceil_div(bytes, threads * 16))}, {threads}};
   launch(queue, find_difference_kernel, shape, static_cast<const unsigned char*>(left),
          static_cast<const unsigned char*>(right), bytes, first);
 }
 
-void launch_find_unlike(Queue queue, std::span<const Bytes> stretches, unsigned char value,
+void launch_find_unlike(LaunchStream queue, std::span<const Bytes> stretches, unsigned char value,
                         unsigned long long* first) {
   while (!stretches.empty()) {
     Stretches batch = {};
@@ -98,7 +98,8 @@ void launch_find_unlike(Queue queue, std::span<const Bytes> stretches, unsigned 
   }
 }
 
-void launch_fill_shared(Queue queue, bool zeros, unsigned multiprocessors, std::uint64_t bytes) {
+void launch_fill_shared(LaunchStream queue, bool zeros, unsigned multiprocessors,
+                        std::uint64_t bytes) {
   launch(queue, fill_shared_kernel, {{multiprocessors}, {1024}, bytes}, zeros,
          static_cast<unsigned>(bytes / sizeof(unsigned)));
 }

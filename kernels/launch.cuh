@@ -1,13 +1,11 @@
 // The one function through which gridrun's own kernels are launched.
 #pragma once
 
-// Starting a kernel.
-
 #include <cuda_runtime.h>
 
 #include "base/launch_shape.hpp"
 #include "kernels/cuda_check.hpp"
-#include "kernels/queue.hpp"
+#include "kernels/launch_stream.hpp"
 
 namespace gridrun {
 
@@ -59,9 +57,9 @@ inline cudaLaunchAttribute cluster_attribute(unsigned blocks) {
   return attribute;
 }
 
-// Every kernel starts here, so that none goes unchecked and all honour Queue::load_only.
+// Every kernel starts here, so that none goes unchecked and all honour LaunchStream::load_only.
 template <class... Parameters, class... Arguments>
-LaunchShape launch_with(LaunchOptions options, Queue queue, void (*kernel)(Parameters...),
+LaunchShape launch_with(LaunchOptions options, LaunchStream queue, void (*kernel)(Parameters...),
                         const LaunchShape& shape, const Arguments&... arguments) {
   reserve_shared_memory(kernel, shape.shared_bytes);
   if (queue.load_only) {
@@ -84,7 +82,7 @@ LaunchShape launch_with(LaunchOptions options, Queue queue, void (*kernel)(Param
 }
 
 template <class... Parameters, class... Arguments>
-LaunchShape launch(Queue queue, void (*kernel)(Parameters...), const LaunchShape& shape,
+LaunchShape launch(LaunchStream queue, void (*kernel)(Parameters...), const LaunchShape& shape,
                    const Arguments&... arguments) {
   return launch_with({}, queue, kernel, shape, arguments...);
 }

@@ -1,14 +1,13 @@
-#pragma once
-
 // The tuned matrix product, as the host starts it.
+#pragma once
 
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "base/launch_shape.hpp"
+#include "kernels/launch_stream.hpp"
 #include "kernels/matmul/plan.hpp"
-#include "kernels/queue.hpp"
 #include "numeric/dtype.hpp"
 
 namespace gridrun {
@@ -44,6 +43,6 @@ std::optional<matmul::Plan> tuned_plan(const MatmulArguments& arguments);
 std::uint64_t tuned_workspace_bytes(const MatmulArguments& arguments);
 
 // `m` and `n` are above 0, and `k` may be 0. Returns the shape of the kernel that multiplies.
-LaunchShape launch_tuned(Queue queue, const MatmulArguments& arguments);
+LaunchShape launch_tuned(LaunchStream queue, const MatmulArguments& arguments);
 
 }  // namespace gridrun

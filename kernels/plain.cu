@@ -17,15 +17,17 @@ __global__ void __launch_bounds__(1024) plain_kernel(Body body, Dim3 extent) {
 }  // namespace
 
 template <class Arguments>
-void launch_plain(Queue queue, const LaunchShape& shape, const Dim3& extent,
+void launch_plain(LaunchStream queue, const LaunchShape& shape, const Dim3& extent,
                   const Arguments& arguments) {
   visit_plain_body(arguments, [&]<class Body>(const Body& body) {
     launch(queue, plain_kernel<Body>, shape, body, extent);
   });
 }
 
-template void launch_plain(Queue, const LaunchShape&, const Dim3&, const ElementwiseArguments&);
-template void launch_plain(Queue, const LaunchShape&, const Dim3&, const MatmulArguments&);
-template void launch_plain(Queue, const LaunchShape&, const Dim3&, const SubsetSumsArguments&);
+template void launch_plain(LaunchStream, const LaunchShape&, const Dim3&,
+                           const ElementwiseArguments&);
+template void launch_plain(LaunchStream, const LaunchShape&, const Dim3&, const MatmulArguments&);
+template void launch_plain(LaunchStream, const LaunchShape&, const Dim3&,
+                           const SubsetSumsArguments&);
 
 }  // namespace gridrun

@@ -128,7 +128,7 @@ void visit_plain_body(const SubsetSumsArguments& arguments, const Visitor& visit
 }
 
 template <class Arguments>
-void launch_plain(Queue queue, const LaunchShape& shape, const Dim3& extent,
+void launch_plain(LaunchStream queue, const LaunchShape& shape, const Dim3& extent,
                   const Arguments& arguments);
 
 }  // namespace gridrun

@@ -65,14 +65,14 @@ __global__ void __launch_bounds__(block_threads) total_subsets(SubsetSumsArgumen
 }
 
 template <class T>
-LaunchShape launch_as(Queue queue, const SubsetSumsArguments& arguments) {
+LaunchShape launch_as(LaunchStream queue, const SubsetSumsArguments& arguments) {
   const std::uint64_t blocks = ceil_div(std::uint64_t{1} << arguments.items, 1U << block_bits<T>);
   return launch(queue, total_subsets<T>, {{blocks, 2}, {block_threads}}, arguments);
 }
 
 }  // namespace
 
-LaunchShape launch_tuned(Queue queue, const SubsetSumsArguments& arguments) {
+LaunchShape launch_tuned(LaunchStream queue, const SubsetSumsArguments& arguments) {
   switch (arguments.dtype) {
     case Dtype::f32: return launch_as<float>(queue, arguments);
     case Dtype::f64: return launch_as<double>(queue, arguments);

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "base/launch_shape.hpp"
-#include "kernels/queue.hpp"
+#include "kernels/launch_stream.hpp"
 #include "numeric/dtype.hpp"
 
 namespace gridrun {
@@ -20,6 +20,6 @@ struct SubsetSumsArguments {
 };
 
 // Returns the shape that it chose.
-LaunchShape launch_tuned(Queue queue, const SubsetSumsArguments& arguments);
+LaunchShape launch_tuned(LaunchStream queue, const SubsetSumsArguments& arguments);
 
 }  // namespace gridrun

@@ -48,13 +48,14 @@ LaunchShape shape_for(std::uint64_t pairs) {
 
 }  // namespace
 
-void launch_write_pattern(Queue queue, void* words, std::uint64_t count, WordPattern pattern) {
+void launch_write_pattern(LaunchStream queue, void* words, std::uint64_t count,
+                          WordPattern pattern) {
   launch(queue, write_pattern_kernel, shape_for(count / 2), static_cast<ulonglong2*>(words),
          count / 2, pattern);
 }
 
-void launch_check_pattern(Queue queue, const void* words, std::uint64_t count, WordPattern pattern,
-                          WrongWords* wrong) {
+void launch_check_pattern(LaunchStream queue, const void* words, std::uint64_t count,
+                          WordPattern pattern, WrongWords* wrong) {
   launch(queue, check_pattern_kernel, shape_for(count / 2), static_cast<const ulonglong2*>(words),
          count / 2, pattern, wrong);
 }

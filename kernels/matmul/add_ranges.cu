@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(block_threads)
 }
 
 template <class T>
-void launch_as(Queue queue, const Product& product, const void* sums) {
+void launch_as(LaunchStream queue, const Product& product, const void* sums) {
   const std::uint64_t count = product.m() * product.n();
   launch_with({.starts_early = true}, queue, add_in_order<T>,
               {{ceil_div(count, block_threads)}, {block_threads}},
@@ -48,7 +48,7 @@ std::uint64_t range_sums_bytes(const Product& product) {
   return bytes > too_much / product.ranges.count() ? too_much : bytes * product.ranges.count();
 }
 
-void add_ranges(Queue queue, const Product& product, const void* sums) {
+void add_ranges(LaunchStream queue, const Product& product, const void* sums) {
   if (product.f32_output) return launch_as<float>(queue, product, sums);
   switch (product.dtype) {
     case Dtype::f64: return launch_as<double>(queue, product, sums);

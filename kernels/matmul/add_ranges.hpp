@@ -1,11 +1,10 @@
-#pragma once
-
 // The second half of a product with split_k: adding up the sums of its ranges of k.
+#pragma once
 
 #include <cstdint>
 
+#include "kernels/launch_stream.hpp"
 #include "kernels/matmul/product.hpp"
-#include "kernels/queue.hpp"
 
 namespace gridrun::matmul {
 
@@ -13,6 +12,6 @@ namespace gridrun::matmul {
 std::uint64_t range_sums_bytes(const Product& product);
 
 // Adds `sums` [ranges, m, n] in rising order, into the c [m, n] of `product`.
-void add_ranges(Queue queue, const Product& product, const void* sums);
+void add_ranges(LaunchStream queue, const Product& product, const void* sums);
 
 }  // namespace gridrun::matmul

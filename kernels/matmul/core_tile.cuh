@@ -1,7 +1,6 @@
-#pragma once
-
 // f32 and i32 products on CUDA cores, from stages in shared memory. The warps issue little but
 // multiply-adds: in the largest tile, 128 for every six loads.
+#pragma once
 
 #include "kernels/matmul/shared_memory.cuh"
 #include "kernels/matmul/tile_shape.cuh"

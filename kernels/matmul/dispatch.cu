@@ -121,7 +121,7 @@ std::uint64_t prepared_bytes(const Product& product) {
 }
 
 // The product with a and b as a TileKernel reads them.
-Product prepared(Queue queue, const Product& product, void* workspace) {
+Product prepared(LaunchStream queue, const Product& product, void* workspace) {
   return product.dtype == Dtype::f16x3 ? split_into_halves(queue, product, workspace)
                                        : align_rows(queue, product, workspace);
 }
@@ -154,7 +154,7 @@ std::uint64_t tuned_workspace_bytes(const MatmulArguments& arguments) {
   return layout_of(product, chosen_plan(arguments, product)).end;
 }
 
-LaunchShape launch_tuned(Queue queue, const MatmulArguments& arguments) {
+LaunchShape launch_tuned(LaunchStream queue, const MatmulArguments& arguments) {
   const Product product = product_of(arguments);
   const std::optional<Plan> plan = chosen_plan(arguments, product);
   const WorkspaceLayout layout = layout_of(product, plan);

@@ -1,8 +1,7 @@
-#pragma once
-
 // The f64 product on tensor cores, from stages in shared memory. The f64 mma is a chain of fused
 // multiply-adds in rising k, so the result has the defined bits as long as k keeps its order. Rows
 // and columns are dealt to the lanes in an order that avoids bank conflicts.
+#pragma once
 
 #include "kernels/matmul/shared_memory.cuh"
 #include "kernels/matmul/tile_shape.cuh"

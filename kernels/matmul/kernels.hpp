@@ -1,13 +1,12 @@
-#pragma once
-
 // The kernels that dispatch.cu chooses from, by GPU generation and dtype.
+#pragma once
 
 #include "kernels/matmul/plan.hpp"
 
 namespace gridrun::matmul {
 
 // Any GPU, dtype, shape and pitch.
-LaunchShape launch_portable_cores(Queue queue, const Product& product);
+LaunchShape launch_portable_cores(LaunchStream queue, const Product& product);
 
 TileKernels ampere_cores_kernels(Dtype dtype);  // f32, i32
 TileKernels ampere_f64_kernels();

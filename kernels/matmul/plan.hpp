@@ -1,15 +1,14 @@
-#pragma once
-
 // The ways in which a product can be computed, and the cost model that picks one. They all give
 // the same bits.
+#pragma once
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "base/launch_shape.hpp"
+#include "kernels/launch_stream.hpp"
 #include "kernels/matmul/product.hpp"
-#include "kernels/queue.hpp"
 
 namespace gridrun::matmul {
 
@@ -34,7 +33,7 @@ struct TileKernel {
   Cooperation cooperation = Cooperation::none;
   unsigned shared_bytes = 0;
   // `handover` has handover_bytes(), holding anything.
-  LaunchShape (*launch)(Queue, const Product&, const Plan&, void* handover) = nullptr;
+  LaunchShape (*launch)(LaunchStream, const Product&, const Plan&, void* handover) = nullptr;
 };
 
 using TileKernels = std::span<const TileKernel>;

@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(block_threads)
 }
 
 template <class T, unsigned Tile = 64>
-LaunchShape launch_tiles(Queue queue, const Product& product) {
+LaunchShape launch_tiles(LaunchStream queue, const Product& product) {
   const TileOrder tiles(product, Tile, Tile);
   return launch(queue, multiply_on_cores<T, Tile>, {{tiles.count()}, {block_threads}}, product,
                 tiles);
@@ -114,14 +114,14 @@ LaunchShape launch_tiles(Queue queue, const Product& product) {
 
 // A large tile reads shared memory half as often, and pays once there are enough of them.
 template <class T>
-LaunchShape launch_by_shape(Queue queue, const Product& product) {
+LaunchShape launch_by_shape(LaunchStream queue, const Product& product) {
   const bool fills_gpu = (product.m() / 128) * (product.n() / 128) >= product.multiprocessors;
   return fills_gpu ? launch_tiles<T, 128>(queue, product) : launch_tiles<T>(queue, product);
 }
 
 }  // namespace
 
-LaunchShape launch_portable_cores(Queue queue, const Product& product) {
+LaunchShape launch_portable_cores(LaunchStream queue, const Product& product) {
   switch (product.dtype) {
     case Dtype::f32:
     case Dtype::f16x3:

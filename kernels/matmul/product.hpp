@@ -1,6 +1,5 @@
-#pragma once
-
 // What every matmul kernel is asked for.
+#pragma once
 
 #include <cstdint>
 

@@ -91,7 +91,7 @@ std::uint64_t repacked_bytes(const Product& product) {
                          reserved_packets(plan_copy(product.b, product.dtype)));
 }
 
-Product align_rows(Queue queue, const Product& product, void* workspace) {
+Product align_rows(LaunchStream queue, const Product& product, void* workspace) {
   Copy a = plan_copy(product.a, product.dtype);
   Copy b = plan_copy(product.b, product.dtype);
   const std::uint64_t blocks = (reserved_packets(a) + reserved_packets(b)) / block_threads;

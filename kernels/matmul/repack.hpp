@@ -1,11 +1,10 @@
-#pragma once
-
 // Copying a and b into aligned rows, for the kernels that need them.
+#pragma once
 
 #include <cstdint>
 
+#include "kernels/launch_stream.hpp"
 #include "kernels/matmul/product.hpp"
-#include "kernels/queue.hpp"
 
 namespace gridrun::matmul {
 
@@ -17,6 +16,6 @@ std::uint64_t repacked_bytes(const Product& product);
 
 // The same product with every row of a and b on a 16-byte boundary, which may take copying them
 // into `workspace`. What lies between the end of a row and the next is unspecified.
-Product align_rows(Queue queue, const Product& product, void* workspace);
+Product align_rows(LaunchStream queue, const Product& product, void* workspace);
 
 }  // namespace gridrun::matmul

@@ -1,5 +1,3 @@
-#pragma once
-
 // Which worker (a block, or a cluster of blocks) computes which steps of which tiles.
 //
 // Tiles are dealt out in rounds. Where the last round would leave workers idle, it can be shared:
@@ -7,6 +5,7 @@
 // through its share backwards, so it first starts a tile and hands the sums over to the next
 // worker, and last resumes the tile that the worker before it started. Each sum is thus still one
 // chain in rising k, with the same bits, and no worker waits for more than another's first piece.
+#pragma once
 
 #include <cstdint>
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // Addressing shared memory.
+#pragma once
 
 #include <cstdint>
 

@@ -148,7 +148,7 @@ std::uint64_t split_bytes(const Product& product) {
   return bytes_of(split_form(product.a, split_a_piece), product.m()) + bytes_of(b, b.pitch);
 }
 
-Product split_into_halves(Queue queue, const Product& product, void* workspace) {
+Product split_into_halves(LaunchStream queue, const Product& product, void* workspace) {
   Product split = product;
   split.a = split_form(product.a, split_a_piece, workspace);
   split.b = split_form(product.b, split_b_piece,

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
+#include "kernels/launch_stream.hpp"
 #include "kernels/matmul/product.hpp"
-#include "kernels/queue.hpp"
 
 namespace gridrun::matmul {
 
@@ -19,7 +19,7 @@ std::uint64_t split_bytes(const Product& product);
 
 // The same product, with split operands in `workspace`. Their pitches are whole pieces, which are
 // padded with zeros.
-Product split_into_halves(Queue queue, const Product& product, void* workspace);
+Product split_into_halves(LaunchStream queue, const Product& product, void* workspace);
 
 // Behind a split operand lies one int for each row of a or column of b: the exponent of its largest
 // finite value, less this, which no f32 reaches.

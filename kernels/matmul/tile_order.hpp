@@ -1,6 +1,5 @@
-#pragma once
-
 // The order in which the tiles of c are computed.
+#pragma once
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,5 @@
-#pragma once
-
 // A tile's size, the warps that multiply it, and how its inputs lie in shared memory.
+#pragma once
 
 #include <cstdint>
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // How a thread stores its share of a tile of c.
+#pragma once
 
 #include <cstdint>
 

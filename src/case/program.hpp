@@ -17,7 +17,7 @@
 
 namespace gridrun {
 
-struct Queue;
+struct LaunchStream;
 
 // Where a case's arrays lie in a device's memory.
 struct BufferPointers {
@@ -28,7 +28,7 @@ struct BufferPointers {
 // One of gridrun's own kernels, for one kind of device.
 struct KernelVersion {
   // Returns the shape launched, or nothing if the work took no grid.
-  std::function<std::optional<LaunchShape>(const Queue&, const BufferPointers&)> launch;
+  std::function<std::optional<LaunchShape>(const LaunchStream&, const BufferPointers&)> launch;
   // Empty if it needs none. Ask only once the buffers are known to fit, or its sums may overflow.
   std::function<std::uint64_t()> workspace_bytes;
   // Whether it runs the full reference's own code, so that only a sample can check it.

@@ -4,15 +4,15 @@
 #include <functional>
 
 #include "case/device.hpp"
-#include "kernels/queue.hpp"
+#include "kernels/launch_stream.hpp"
 
 namespace gridrun {
 
 class LoadedBuiltin : public LoadedProgram {
  public:
   // Runs what `launch` queues to its end, and returns the milliseconds that it took.
-  using Timer =
-      std::function<double(const std::function<void(const Queue&)>& launch, const RunOptions&)>;
+  using Timer = std::function<double(const std::function<void(const LaunchStream&)>& launch,
+                                     const RunOptions&)>;
 
   LoadedBuiltin(const KernelVersion& kernel, Timer timer)
       : kernel_(kernel), timer_(std::move(timer)) {}
@@ -22,7 +22,7 @@ class LoadedBuiltin : public LoadedProgram {
   }
 
   RunReport run(const BufferPointers& pointers, const RunOptions& options) override {
-    return {timer_([&](const Queue& queue) { kernel_.launch(queue, pointers); }, options)};
+    return {timer_([&](const LaunchStream& queue) { kernel_.launch(queue, pointers); }, options)};
   }
 
  private:

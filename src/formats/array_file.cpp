@@ -44,36 +44,37 @@ std::string extensions_of(std::optional<Holds> holds) {
 
 }  // namespace
 
-void refuse_file(const std::string& label, std::string_view cause) {
+void throw_bad_file(const std::string& label, std::string_view cause) {
   throw BadInput(fmt::format("{}: {}", label, cause));
 }
 
-void refuse_shapeless_empty_file(const Path& path) {
-  refuse_file(path, "it holds no numbers; if an empty array is meant, give the job its shape");
+void throw_shapeless_empty_file(const Path& path) {
+  throw_bad_file(path, "it holds no numbers; if an empty array is meant, give the job its shape");
 }
 
 void require_stated_shape(const std::string& label, const Shape& stated, const Shape& wanted) {
   if (stated == wanted || (stated.empty() && wanted == Shape{1})) return;
-  refuse_file(label, fmt::format("its shape is {}, but the job needs {}", format_shape(stated),
-                                 format_shape(wanted)));
+  throw_bad_file(label, fmt::format("its shape is {}, but the job needs {}", format_shape(stated),
+                                    format_shape(wanted)));
 }
 
 void require_few_axes(const std::string& label, std::size_t axes) {
   if (axes <= max_axes) return;
-  refuse_file(label, fmt::format("it has more than the limit of {} axes", max_axes));
+  throw_bad_file(label, fmt::format("it has more than the limit of {} axes", max_axes));
 }
 
 std::unique_ptr<ArrayFile> open_array_file(const Path& path, const FileOptions& options) {
   const auto* const format = std::ranges::find(input_formats, to_lower(path.extension().native()),
                                                &InputFormat::extension);
   if (format == input_formats.end()) {
-    refuse_file(path, "an input file must end in " + extensions_of(std::nullopt));
+    throw_bad_file(path, "an input file must end in " + extensions_of(std::nullopt));
   }
   if (options.tensor && format->holds != Holds::tensors) {
-    refuse_file(path, "'tensor' is for a file that ends in " + extensions_of(Holds::tensors));
+    throw_bad_file(path, "'tensor' is for a file that ends in " + extensions_of(Holds::tensors));
   }
   if (options.table != TableOptions() && format->holds != Holds::table) {
-    refuse_file(path, "a table's keys are for a file that ends in " + extensions_of(Holds::table));
+    throw_bad_file(path,
+                   "a table's keys are for a file that ends in " + extensions_of(Holds::table));
   }
   return format->open(InputFile(path), options);
 }

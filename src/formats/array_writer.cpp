@@ -11,7 +11,7 @@ namespace {
 
 OutputFormat required_output_format(const Path& path) {
   const std::optional<OutputFormat> format = output_format(path);
-  if (!format) refuse_file(path, "an output file must end in .npy, .bin, .csv or .txt");
+  if (!format) throw_bad_file(path, "an output file must end in .npy, .bin, .csv or .txt");
   return *format;
 }
 

@@ -82,10 +82,10 @@ class CastSource : public Source {
         return narrow_elements<T, Wide>(values, into + (done * sizeof(T)));
       });
       if (fitted == values.size()) continue;
-      refuse_file(request_.label,
-                  fmt::format("element {} is {}, which {} cannot hold",
-                              format_index(request_.shape, first + done + fitted),
-                              to_string(Number(values[fitted])), name_of(request_.dtype)));
+      throw_bad_file(request_.label,
+                     fmt::format("element {} is {}, which {} cannot hold",
+                                 format_index(request_.shape, first + done + fitted),
+                                 to_string(Number(values[fitted])), name_of(request_.dtype)));
     }
   }
 

@@ -13,10 +13,10 @@ using OpenFormat = std::unique_ptr<ArrayFile>(const InputFile& file, const FileO
 OpenFormat open_npy_file, open_npz_file, open_safetensors_file, open_raw_file, open_text_file;
 
 // Throws "<label>: <cause>". A label is the file's path, and perhaps a part of the file.
-[[noreturn]] void refuse_file(const std::string& label, std::string_view cause);
+[[noreturn]] void throw_bad_file(const std::string& label, std::string_view cause);
 
 // A failed export leaves an empty file, so one counts as an array only if the job says so.
-[[noreturn]] void refuse_shapeless_empty_file(const Path& path);
+[[noreturn]] void throw_shapeless_empty_file(const Path& path);
 
 // For a file that states its shape. One of no axes also fits [1].
 void require_stated_shape(const std::string& label, const Shape& stated, const Shape& wanted);

@@ -104,21 +104,21 @@ class IndexedFile : public ArrayFile {
     std::vector<bool> given(places_.size() + 1);
     for (std::size_t row = 0; row < places_.size(); ++row) {
       if (places_[row] >= given.size()) continue;
-      if (given[places_[row]]) refuse_repeat(row);
+      if (given[places_[row]]) throw_repeat(row);
       given[places_[row]] = true;
     }
     const std::uint64_t missing = std::ranges::find(given, false) - given.begin();
-    if (missing < element_count(shape_)) refuse_gap(missing);
+    if (missing < element_count(shape_)) throw_gap(missing);
   }
 
-  [[noreturn]] void refuse_repeat(std::size_t row) const {
+  [[noreturn]] void throw_repeat(std::size_t row) const {
     const auto earlier = std::ranges::find(places_, places_[row]) - places_.begin();
     rows_.refuse(rows_.at(row),
                  fmt::format("{} was given on line {} already", format_index(shape_, places_[row]),
                              rows_.at(earlier).line));
   }
 
-  [[noreturn]] void refuse_gap(std::uint64_t missing) const {
+  [[noreturn]] void throw_gap(std::uint64_t missing) const {
     const auto next = std::find_if(places_.begin(), places_.end() - 1,
                                    [&](std::uint64_t place) { return place > missing; });
     rows_.refuse(rows_.at(next - places_.begin()),

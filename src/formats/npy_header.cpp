@@ -78,7 +78,7 @@ class NpyDictionary {
 
  private:
   [[noreturn]] void damaged(std::string_view cause) const {
-    refuse_file(array_.label, fmt::format("its .npy header is damaged: {}", cause));
+    throw_bad_file(array_.label, fmt::format("its .npy header is damaged: {}", cause));
   }
 
   bool take(std::string_view token) {
@@ -129,17 +129,17 @@ class NpyDictionary {
 
   void take_type() {
     if (take("[") || take("(")) {
-      refuse_file(array_.label,
-                  "it holds a structured array; save one of its fields as a plain array");
+      throw_bad_file(array_.label,
+                     "it holds a structured array; save one of its fields as a plain array");
     }
     const std::string_view descr = take_string();
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     const auto* type = std::ranges::find(npy_types, code, &NpyType::code);
     if (type == npy_types.end()) {
-      refuse_file(array_.label,
-                  fmt::format("it holds {} ('{}'); save it as floats or integers of up to "
-                              "64 bits",
-                              unreadable_npy_kind(code), printable(shortened(descr, 40))));
+      throw_bad_file(array_.label,
+                     fmt::format("it holds {} ('{}'); save it as floats or integers of up to "
+                                 "64 bits",
+                                 unreadable_npy_kind(code), printable(shortened(descr, 40))));
     }
     array_.dtype = type->dtype;
     array_.either_fp8 = code == "V1";
@@ -161,27 +161,27 @@ class NpyDictionary {
 };
 
 void require_npy_magic(const std::string& label, const std::string& start) {
-  if (start.empty()) refuse_file(label, "it is empty");
-  if (start.starts_with("PK")) refuse_file(label, "it is an .npz archive, so name it that");
+  if (start.empty()) throw_bad_file(label, "it is empty");
+  if (start.starts_with("PK")) throw_bad_file(label, "it is an .npz archive, so name it that");
   if (!npy_magic.starts_with(start)) {
-    refuse_file(label, "it is not a .npy file; raw elements belong in a .bin, text in a .csv");
+    throw_bad_file(label, "it is not a .npy file; raw elements belong in a .bin, text in a .csv");
   }
 }
 
 void require_npy_size(const StoredArray& array, std::uint64_t present) {
   const std::uint64_t needed = array.byte_count();
   if (needed == present) return;
-  refuse_file(array.label, fmt::format("it is {}: {} {} needs {}, but {} follow the header",
-                                       present < needed ? "truncated" : "too long for one array",
-                                       name_of(array.dtype), format_shape(array.shape),
-                                       counted(needed, "byte"), present));
+  throw_bad_file(array.label, fmt::format("it is {}: {} {} needs {}, but {} follow the header",
+                                          present < needed ? "truncated" : "too long for one array",
+                                          name_of(array.dtype), format_shape(array.shape),
+                                          counted(needed, "byte"), present));
 }
 
 }  // namespace
 
 StoredArray read_npy_header(const std::string& label, std::uint64_t size, const ReadPrefix& read) {
   const auto prefix = [&](std::uint64_t length) {
-    if (size < length) refuse_file(label, "it is truncated inside its .npy header");
+    if (size < length) throw_bad_file(label, "it is truncated inside its .npy header");
     std::string text(length, '\0');
     read(std::as_writable_bytes(std::span(text)));
     return text;
@@ -190,14 +190,14 @@ StoredArray read_npy_header(const std::string& label, std::uint64_t size, const 
   constexpr std::size_t length_offset = npy_magic.size() + 2;
   const auto version = static_cast<unsigned char>(prefix(length_offset)[npy_magic.size()]);
   if (version < 1 || version > 3) {
-    refuse_file(label, fmt::format("it is .npy version {}; 1 to 3 are known", version));
+    throw_bad_file(label, fmt::format("it is .npy version {}; 1 to 3 are known", version));
   }
   const std::size_t text_offset = length_offset + (version == 1 ? 2 : 4);
   std::uint32_t length = 0;
   std::memcpy(&length, &prefix(text_offset)[length_offset], text_offset - length_offset);
   if (length > longest_npy_header) {
-    refuse_file(label, fmt::format("its .npy header is longer than the limit of {}",
-                                   format_bytes(longest_npy_header)));
+    throw_bad_file(label, fmt::format("its .npy header is longer than the limit of {}",
+                                      format_bytes(longest_npy_header)));
   }
   const std::string text = prefix(text_offset + length).substr(text_offset);
   StoredArray array = NpyDictionary(label, text).parse();

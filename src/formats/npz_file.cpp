@@ -26,7 +26,7 @@ class NpzMember {
     const std::vector<std::string> names = member_names();
     index_ = find_tensor(file_.path(), names, tensor);
     label_ = tensor_label(file_.path(), names[index_]);
-    if (zip_stat_index(archive_.get(), index_, 0, &status_) != 0) refuse_archive();
+    if (zip_stat_index(archive_.get(), index_, 0, &status_) != 0) throw_bad_archive();
     require_possible_size();
     rewind();
     file_.require_stamp(file.stamp());
@@ -52,7 +52,8 @@ class NpzMember {
     }
     // libzip compares the checksum on meeting the end.
     if (const zip_int64_t more = zip_fread(member_.get(), block.data(), 1); more != 0) {
-      refuse_damaged(more < 0 ? zip_file_strerror(member_.get()) : "it is longer than it says");
+      throw_damaged_archive(more < 0 ? zip_file_strerror(member_.get())
+                                     : "it is longer than it says");
     }
   }
 
@@ -60,7 +61,7 @@ class NpzMember {
   void read_at(std::uint64_t offset, Bytes into) {
     const std::scoped_lock lock(mutex_);
     if (zip_fseek(member_.get(), static_cast<zip_int64_t>(offset), SEEK_SET) != 0) {
-      refuse_damaged(zip_file_strerror(member_.get()));
+      throw_damaged_archive(zip_file_strerror(member_.get()));
     }
     read_next(into);
   }
@@ -72,7 +73,8 @@ class NpzMember {
     int error = 0;
     Archive archive(zip_open(file_.path().c_str(), ZIP_RDONLY, &error), zip_discard);
     if (!archive) {
-      refuse_file(file_.path(), "it is not an .npz archive, or one that is truncated or damaged");
+      throw_bad_file(file_.path(),
+                     "it is not an .npz archive, or one that is truncated or damaged");
     }
     return archive;
   }
@@ -81,7 +83,7 @@ class NpzMember {
     std::vector<std::string> names(zip_get_num_entries(archive_.get(), 0));
     for (std::size_t index = 0; index < names.size(); ++index) {
       const char* const name = zip_get_name(archive_.get(), index, 0);
-      if (!name) refuse_archive();
+      if (!name) throw_bad_archive();
       names[index] = name;
       if (names[index].ends_with(".npy")) names[index].resize(names[index].size() - 4);
     }
@@ -91,34 +93,34 @@ class NpzMember {
   // So that a small file cannot claim a shape that takes all memory.
   void require_possible_size() const {
     if (is_compressed() && status_.comp_method != ZIP_CM_DEFLATE) {
-      refuse_file(label_, "it is not compressed as NumPy does it; use numpy.savez_compressed");
+      throw_bad_file(label_, "it is not compressed as NumPy does it; use numpy.savez_compressed");
     }
     constexpr std::uint64_t best_deflate_ratio = 1032;
     const std::uint64_t packed = std::min<std::uint64_t>(status_.comp_size, file_.size());
     if (size() > saturating_multiply(packed, is_compressed() ? best_deflate_ratio : 1)) {
-      refuse_damaged(fmt::format("{} cannot hold {}", counted(packed, "byte"), size()));
+      throw_damaged_archive(fmt::format("{} cannot hold {}", counted(packed, "byte"), size()));
     }
   }
 
   void rewind() {
     member_.reset(zip_fopen_index(archive_.get(), index_, 0));
-    if (!member_) refuse_archive();
+    if (!member_) throw_bad_archive();
   }
 
   void read_next(Bytes into) {
     const zip_int64_t got = zip_fread(member_.get(), into.data(), into.size());
     file_.require_stamp(file_.stamp());
-    if (got < 0) refuse_damaged(zip_file_strerror(member_.get()));
-    if (std::cmp_not_equal(got, into.size())) refuse_damaged("it is shorter than it says");
+    if (got < 0) throw_damaged_archive(zip_file_strerror(member_.get()));
+    if (std::cmp_not_equal(got, into.size())) throw_damaged_archive("it is shorter than it says");
   }
 
-  [[noreturn]] void refuse_archive() const {
-    refuse_file(file_.path(),
-                fmt::format("it cannot be unpacked: {}", zip_strerror(archive_.get())));
+  [[noreturn]] void throw_bad_archive() const {
+    throw_bad_file(file_.path(),
+                   fmt::format("it cannot be unpacked: {}", zip_strerror(archive_.get())));
   }
 
-  [[noreturn]] void refuse_damaged(std::string_view cause) const {
-    refuse_file(label_, fmt::format("it is damaged: {}", cause));
+  [[noreturn]] void throw_damaged_archive(std::string_view cause) const {
+    throw_bad_file(label_, fmt::format("it is damaged: {}", cause));
   }
 
   InputFile file_;

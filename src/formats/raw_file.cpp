@@ -18,10 +18,10 @@ class RawFile : public ArrayFile {
   [[nodiscard]] std::optional<Dtype> dtype() const override { return std::nullopt; }
 
   [[nodiscard]] Shape shape(Dtype dtype, bool /*matrix*/) const override {
-    if (size_ == 0) refuse_shapeless_empty_file(path_);
+    if (size_ == 0) throw_shapeless_empty_file(path_);
     if (size_ % size_of(dtype) != 0) {
-      refuse_file(path_, fmt::format("it has {}, which is not a whole number of {} elements",
-                                     counted(size_, "byte"), name_of(dtype)));
+      throw_bad_file(path_, fmt::format("it has {}, which is not a whole number of {} elements",
+                                        counted(size_, "byte"), name_of(dtype)));
     }
     return {size_ / size_of(dtype)};
   }
@@ -29,8 +29,8 @@ class RawFile : public ArrayFile {
   [[nodiscard]] SharedSource source(Dtype dtype, const Shape& shape, bool /*cast*/) const override {
     const std::uint64_t needed = saturating_multiply(element_count(shape), size_of(dtype));
     if (needed != size_) {
-      refuse_file(path_, fmt::format("it has {}, but {} {} needs {}", counted(size_, "byte"),
-                                     name_of(dtype), format_shape(shape), needed));
+      throw_bad_file(path_, fmt::format("it has {}, but {} {} needs {}", counted(size_, "byte"),
+                                        name_of(dtype), format_shape(shape), needed));
     }
     return sources_.get(dtype,
                         [&](Dtype stored) { return packed_source({bytes_, 0, size_of(stored)}); });
@@ -54,7 +54,8 @@ bool is_pytorch_checkpoint(const InputFile& file) {
 
 std::unique_ptr<ArrayFile> open_raw_file(const InputFile& file, const FileOptions& /*options*/) {
   if (is_pytorch_checkpoint(file)) {
-    refuse_file(file.path(), "it is a PyTorch checkpoint, not raw elements; use its .safetensors");
+    throw_bad_file(file.path(),
+                   "it is a PyTorch checkpoint, not raw elements; use its .safetensors");
   }
   return std::make_unique<RawFile>(file);
 }

@@ -28,21 +28,22 @@ struct TensorEntry {
 };
 
 std::string read_safetensors_header(const InputFile& file, const ReadBytes& read) {
-  if (file.size() <= length_bytes) refuse_file(file.path(), "it is too short for a header");
+  if (file.size() <= length_bytes) throw_bad_file(file.path(), "it is too short for a header");
   std::uint64_t length = 0;
   char first = 0;
   read(0, std::as_writable_bytes(std::span(&length, 1)));
   read(length_bytes, std::as_writable_bytes(std::span(&first, 1)));
   if (first != '{') {
-    refuse_file(file.path(),
-                "it is not a .safetensors file; a clone without 'git lfs pull' leaves such a stub");
+    throw_bad_file(
+        file.path(),
+        "it is not a .safetensors file; a clone without 'git lfs pull' leaves such a stub");
   }
   if (length > file.size() - length_bytes) {
-    refuse_file(file.path(), "it is truncated inside its header");
+    throw_bad_file(file.path(), "it is truncated inside its header");
   }
   if (length > longest_safetensors_header) {
-    refuse_file(file.path(), fmt::format("its header is longer than the limit of {}",
-                                         format_bytes(longest_safetensors_header)));
+    throw_bad_file(file.path(), fmt::format("its header is longer than the limit of {}",
+                                            format_bytes(longest_safetensors_header)));
   }
   std::string header(length, '\0');
   read(length_bytes, std::as_writable_bytes(std::span(header)));
@@ -61,7 +62,8 @@ TensorEntry read_tensor_entry(const Path& path, std::string_view name, const Ten
   const Shape offsets = counts("data_offsets").value_or(Shape());
   if (type == json.end() || !type->is_string() || !shape || offsets.size() != 2 ||
       offsets[0] > offsets[1]) {
-    refuse_file(tensor_label(path, name), "it needs a sound 'dtype', 'shape' and 'data_offsets'");
+    throw_bad_file(tensor_label(path, name),
+                   "it needs a sound 'dtype', 'shape' and 'data_offsets'");
   }
   return {type->get<std::string>(), *shape, offsets[0], offsets[1]};
 }
@@ -74,13 +76,13 @@ void require_tensors_to_fill(const Path& path, std::span<const TensorEntry> tens
   std::ranges::sort(ranges);
   std::uint64_t needed = 0;
   for (const auto& [begin, end] : ranges) {
-    if (begin != needed) refuse_file(path, "its tensors overlap, or leave a gap between them");
+    if (begin != needed) throw_bad_file(path, "its tensors overlap, or leave a gap between them");
     needed = end;
   }
   if (needed == present) return;
-  refuse_file(path, fmt::format("it is {}: its tensors need {}, but {} follow the header",
-                                present < needed ? "truncated" : "too long",
-                                counted(needed, "byte"), present));
+  throw_bad_file(path, fmt::format("it is {}: its tensors need {}, but {} follow the header",
+                                   present < needed ? "truncated" : "too long",
+                                   counted(needed, "byte"), present));
 }
 
 StoredArray stored_tensor(const std::string& label, const TensorEntry& tensor,
@@ -88,15 +90,16 @@ StoredArray stored_tensor(const std::string& label, const TensorEntry& tensor,
   // Its names, such as BF16 and F8_E4M3, are among the dtypes' spellings.
   const std::optional<Dtype> dtype = parse_dtype(tensor.type);
   if (!dtype || stored_as(*dtype) != dtype) {
-    refuse_file(label, fmt::format("it holds {}, for which there is no dtype",
-                                   printable(shortened(tensor.type, 40))));
+    throw_bad_file(label, fmt::format("it holds {}, for which there is no dtype",
+                                      printable(shortened(tensor.type, 40))));
   }
   require_few_axes(label, tensor.shape.size());
   StoredArray array{label, *dtype, tensor.shape, data_offset + tensor.begin};
   if (array.byte_count() != tensor.end - tensor.begin) {
-    refuse_file(label, fmt::format("{} {} needs {}, but it has {}", name_of(*dtype),
-                                   format_shape(array.shape), counted(array.byte_count(), "byte"),
-                                   tensor.end - tensor.begin));
+    throw_bad_file(
+        label,
+        fmt::format("{} {} needs {}, but it has {}", name_of(*dtype), format_shape(array.shape),
+                    counted(array.byte_count(), "byte"), tensor.end - tensor.begin));
   }
   return array;
 }
@@ -108,7 +111,7 @@ std::unique_ptr<ArrayFile> open_safetensors_file(const InputFile& file,
   const OpenBytes bytes = bytes_of_file(file);
   const std::string text = read_safetensors_header(file, bytes());
   const TensorJson header = TensorJson::parse(text, nullptr, false);
-  if (!header.is_object()) refuse_file(file.path(), "its header is damaged: it is not JSON");
+  if (!header.is_object()) throw_bad_file(file.path(), "its header is damaged: it is not JSON");
   std::vector<std::string> names;
   std::vector<TensorEntry> tensors;
   for (const auto& [name, entry] : header.get_ref<const TensorJson::object_t&>()) {

@@ -50,9 +50,10 @@ class StoredArrayFile : public ArrayFile {
     if (array_.dtype == stored_as(dtype)) return own_elements();
     if (array_.either_fp8 && dtype == Dtype::f8e5m2 && !cast) return own_elements();
     if (!cast) {
-      refuse_file(array_.label,
-                  fmt::format("it holds {}, but the job needs {}; add 'cast: true' to convert it",
-                              name_of(array_.dtype), name_of(stored_as(dtype))));
+      throw_bad_file(
+          array_.label,
+          fmt::format("it holds {}, but the job needs {}; add 'cast: true' to convert it",
+                      name_of(array_.dtype), name_of(stored_as(dtype))));
     }
     const SharedSource own = own_elements();
     return sources_.get(dtype, [&](Dtype to) { return cast_source(own, array_, to); });

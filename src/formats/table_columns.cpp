@@ -154,7 +154,7 @@ void keep_filled_columns(RowSample heading, RowSample numbers, TableLayout& layo
   }
 }
 
-void refuse_unnamed_labels(const TextRows& rows, RowSample top, const TableLayout& layout) {
+void check_no_unnamed_labels(const TextRows& rows, RowSample top, const TableLayout& layout) {
   const Cells names = layout.kept_cells(top[0]);
   const auto filled = std::ranges::count_if(names, is_filled);
   const bool starts_late =

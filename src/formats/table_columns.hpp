@@ -14,7 +14,7 @@ std::size_t choose_columns(const TextRows& rows, RowSample top, const TableOptio
 void keep_filled_columns(RowSample heading, RowSample numbers, TableLayout& layout);
 
 // For a table with one line of text above it, which may be a header that is one name short.
-void refuse_unnamed_labels(const TextRows& rows, RowSample top, const TableLayout& layout);
+void check_no_unnamed_labels(const TextRows& rows, RowSample top, const TableLayout& layout);
 
 // Whether they are `first`, `first` + 1, and so on, as R and pandas label rows and columns.
 bool count_from(std::uint64_t first, std::span<const std::string_view> cells);

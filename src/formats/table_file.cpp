@@ -27,7 +27,7 @@ class TableFile : public ArrayFile {
   [[nodiscard]] std::optional<Dtype> dtype() const override { return std::nullopt; }
 
   [[nodiscard]] Shape shape(Dtype dtype, bool matrix) const override {
-    if (row_count_ == 0) refuse_shapeless_empty_file(rows_.path());
+    if (row_count_ == 0) throw_shapeless_empty_file(rows_.path());
     parsed(dtype);  // a broken row is the better message than the shape that it leads to
     if (!matrix && is_vector()) return {row_count_ * layout_.columns};
     return {row_count_, layout_.columns};
@@ -36,9 +36,10 @@ class TableFile : public ArrayFile {
   [[nodiscard]] SharedSource source(Dtype dtype, const Shape& shape, bool /*cast*/) const override {
     SharedSource elements = parsed(dtype);
     if (!fits(shape)) {
-      refuse_file(rows_.path(),
-                  fmt::format("it has {} of {}, but the job needs {}", counted(row_count_, "row"),
-                              counted(layout_.columns, "number"), format_shape(shape)));
+      throw_bad_file(
+          rows_.path(),
+          fmt::format("it has {} of {}, but the job needs {}", counted(row_count_, "row"),
+                      counted(layout_.columns, "number"), format_shape(shape)));
     }
     return elements;
   }
@@ -90,35 +91,35 @@ class TableFile : public ArrayFile {
     CellReader cells(row.text, layout_.separator);
     std::string_view previous;
     for (const std::int64_t& place : layout_.places) {
-      if (cells.at_end() && (!tabs || place != TableLayout::empty_edge)) refuse_ragged(row);
+      if (cells.at_end() && (!tabs || place != TableLayout::empty_edge)) check_not_ragged(row);
       const std::string_view cell = cells.next();
-      if (place == TableLayout::empty_edge && !cell.empty()) refuse_ragged(row);
+      if (place == TableLayout::empty_edge && !cell.empty()) check_not_ragged(row);
       if (place >= 0 ? !parser(cell, layout_.decimal_mark, into + (place * element_size))
                      : has_unclosed_quote(cell)) {
-        refuse_cell(row, &place - layout_.places.data(), cell, dtype);
+        throw_bad_cell(row, &place - layout_.places.data(), cell, dtype);
       }
       if (layout_.may_split_numbers && place > 0 && has_leading_zero(cell)) {
-        refuse_if_split(row, previous, cell);
+        check_not_split(row, previous, cell);
       }
       previous = cell;
     }
     while (!cells.at_end()) {
-      if (!tabs || !cells.next().empty()) refuse_ragged(row);
+      if (!tabs || !cells.next().empty()) check_not_ragged(row);
     }
   }
 
   // A leading zero betrays a separator inside one number, as in 1,000 or 2,05.
-  [[gnu::noinline]] void refuse_if_split(const TextRow& row, std::string_view left,
+  [[gnu::noinline]] void check_not_split(const TextRow& row, std::string_view left,
                                          std::string_view right) const {
     const std::string_view both(left.begin(), right.end());
     if (is_grouped_number(both, layout_.separator) ||
         (layout_.columns == 2 && !has_leading_zero(left) && is_number_cell(both, ','))) {
-      refuse_split_number(rows_, row, both, layout_.separator);
+      throw_split_number(rows_, row, both, layout_.separator);
     }
   }
 
-  [[noreturn, gnu::noinline]] void refuse_cell(const TextRow& row, std::ptrdiff_t column,
-                                               std::string_view cell, Dtype dtype) const {
+  [[noreturn, gnu::noinline]] void throw_bad_cell(const TextRow& row, std::ptrdiff_t column,
+                                                  std::string_view cell, Dtype dtype) const {
     std::string remedy;
     if (row.index == 0 && column == 0 && cell.empty()) {
       remedy = "; if this line is a header over row labels, give 'header: true' and 'columns'";
@@ -129,7 +130,7 @@ class TableFile : public ArrayFile {
                                   cell_problem(cell, layout_.decimal_mark, dtype), remedy));
   }
 
-  [[noreturn, gnu::noinline]] void refuse_ragged(const TextRow& row) const {
+  [[noreturn, gnu::noinline]] void check_not_ragged(const TextRow& row) const {
     const std::size_t found = split_cells(row.text, layout_.separator).size();
     const std::uint64_t width = layout_.places.size();
     if (found == width) {

@@ -85,8 +85,8 @@ bool is_name_cell(std::string_view cell) {
   return letters > (has_mark ? 1 : 0) && before != "\u20ac" && before != "\u00a3";
 }
 
-void refuse_text_row(const TextRows& rows, const TextRow& row, const TableLayout& layout,
-                     std::string_view remedy) {
+void throw_text_row(const TextRows& rows, const TextRow& row, const TableLayout& layout,
+                    std::string_view remedy) {
   const std::vector<std::string_view> cells = split_cells(row.text, layout.separator);
   for (std::size_t at = 0; at < cells.size(); ++at) {
     const bool left_out = at < layout.places.size() && layout.places[at] == TableLayout::left_out;
@@ -105,9 +105,9 @@ bool read_table_heading(const TextRows& rows, RowSample heading, std::size_t sta
     const bool repeats = at > 1 && layout.columns > 1 && row.text == heading[at - 1].text;
     if (repeats || may_be_data(heading, at, layout) ||
         std::ranges::any_of(layout.kept_cells(row), has_unclosed_quote)) {
-      refuse_text_row(rows, row, layout,
-                      fmt::format("if this line is no data, pass it with 'skip: {}'{}", row.line,
-                                  at == 0 ? " or 'header: true'" : ""));
+      throw_text_row(rows, row, layout,
+                     fmt::format("if this line is no data, pass it with 'skip: {}'{}", row.line,
+                                 at == 0 ? " or 'header: true'" : ""));
     }
   }
   const TextRow& last = heading.back();
@@ -128,8 +128,8 @@ bool read_table_heading(const TextRows& rows, RowSample heading, std::size_t sta
   return has_header;
 }
 
-void refuse_false_comments(const TextRows& rows, const TableOptions& options,
-                           const TableLayout& layout) {
+void check_no_false_comments(const TextRows& rows, const TableOptions& options,
+                             const TableLayout& layout) {
   const std::vector<TextRow> comments = rows.comments();
   const TextRow top = rows.at(0);
   for (std::size_t at = 0; at < comments.size(); ++at) {
@@ -146,7 +146,7 @@ void refuse_false_comments(const TextRows& rows, const TableOptions& options,
                              (comment.index == 0 && !comment.text.starts_with("##"));
     if (may_be_row(comment, layout) && !may_be_name && !in_same_block(at - 1) &&
         !in_same_block(at + 1)) {
-      refuse_text_row(rows, comment, layout, "if this line is a comment, put a space after its #");
+      throw_text_row(rows, comment, layout, "if this line is a comment, put a space after its #");
     }
     const bool just_above = comment.index == 0 && comment.line + 1 == top.line;
     if (options.header == true && just_above &&

@@ -14,11 +14,11 @@ bool read_table_heading(const TextRows& rows, RowSample heading, std::size_t sta
                         TableLayout& layout);
 
 // Refuses a comment that may be a row, or that says that the rows are no table.
-void refuse_false_comments(const TextRows& rows, const TableOptions& options,
-                           const TableLayout& layout);
+void check_no_false_comments(const TextRows& rows, const TableOptions& options,
+                             const TableLayout& layout);
 
 // Names the row's first cell that is no number, and then the `remedy`.
-[[noreturn]] void refuse_text_row(const TextRows& rows, const TextRow& row,
-                                  const TableLayout& layout, std::string_view remedy);
+[[noreturn]] void throw_text_row(const TextRows& rows, const TextRow& row,
+                                 const TableLayout& layout, std::string_view remedy);
 
 }  // namespace gridrun

@@ -72,8 +72,8 @@ char decimal_mark_of(RowSample numbers, const TableLayout& layout) {
 }
 
 // Under one name, or in a file that is named for tabs, "1,5" and "1,250" may each be one number.
-void refuse_split_column(const TextRows& rows, RowSample heading, RowSample numbers,
-                         const TableLayout& layout) {
+void check_no_split_column(const TextRows& rows, RowSample heading, RowSample numbers,
+                           const TableLayout& layout) {
   const char separator = layout.separator;
   const auto may_be_one_number = [&](const TextRow& row) {
     const std::string_view text = trim(row.text);
@@ -83,7 +83,7 @@ void refuse_split_column(const TextRows& rows, RowSample heading, RowSample numb
                                  ? equal_ignoring_case(rows.path().extension().native(), ".tsv")
                                  : split_cells(heading.back().text, separator).size() == 1;
   if (layout.columns > 1 && one_is_likely && std::ranges::all_of(numbers, may_be_one_number)) {
-    refuse_split_number(rows, numbers.front(), trim(numbers.front().text), separator);
+    throw_split_number(rows, numbers.front(), trim(numbers.front().text), separator);
   }
 }
 
@@ -95,9 +95,9 @@ std::size_t find_numbers(const TextRows& rows, RowSample top, const TableLayout&
   const auto mixed = std::ranges::find_if(top, [&](const TextRow& row) {
     return !std::ranges::all_of(layout.kept_cells(row), is_name_cell);
   });
-  refuse_text_row(rows, mixed == top.end() ? top.front() : *mixed, layout,
-                  "to read only some columns, list them in 'columns'; to split rows otherwise, "
-                  "give 'separator'");
+  throw_text_row(rows, mixed == top.end() ? top.front() : *mixed, layout,
+                 "to read only some columns, list them in 'columns'; to split rows otherwise, "
+                 "give 'separator'");
 }
 
 }  // namespace
@@ -112,8 +112,8 @@ std::vector<std::string_view> TableLayout::kept_cells(const TextRow& row) const 
   return kept;
 }
 
-void refuse_split_number(const TextRows& rows, const TextRow& row, std::string_view text,
-                         char separator) {
+void throw_split_number(const TextRows& rows, const TextRow& row, std::string_view text,
+                        char separator) {
   rows.refuse(row, fmt::format("'{}' may be one number or several; give {}, or save the numbers "
                                "without a thousands separator",
                                shortened(text, 40),
@@ -146,12 +146,12 @@ TableLayout find_table_layout(const TextRows& rows, const TableOptions& options)
   layout.decimal_mark = options.decimal.value_or(decimal_mark_of(numbers, layout));
 
   if (first == 1 && stated == 0 && options.columns.empty())
-    refuse_unnamed_labels(rows, top, layout);
+    check_no_unnamed_labels(rows, top, layout);
   const bool has_header = read_table_heading(rows, heading, stated, layout);
   layout.may_split_numbers = !has_header && !options.separator && options.columns.empty() &&
                              (layout.separator == ',' || layout.separator == ' ');
-  if (layout.may_split_numbers) refuse_split_column(rows, heading, numbers, layout);
-  refuse_false_comments(rows, options, layout);
+  if (layout.may_split_numbers) check_no_split_column(rows, heading, numbers, layout);
+  check_no_false_comments(rows, options, layout);
 
   const auto has_comma = [](const TextRow& row) { return row.text.find(',') < row.text.size(); };
   if (!options.decimal && layout.decimal_mark == ',' && std::ranges::any_of(numbers, has_comma)) {

@@ -30,7 +30,7 @@ struct TableLayout {
 TableLayout find_table_layout(const TextRows& rows, const TableOptions& options);
 
 // For `text`, a part of `row` that has the separator in it.
-[[noreturn]] void refuse_split_number(const TextRows& rows, const TextRow& row,
-                                      std::string_view text, char separator);
+[[noreturn]] void throw_split_number(const TextRows& rows, const TextRow& row,
+                                     std::string_view text, char separator);
 
 }  // namespace gridrun

@@ -58,17 +58,18 @@ std::string first_few(std::span<const std::string> names) {
 
 std::size_t find_tensor(const Path& path, std::span<const std::string> names,
                         const std::optional<std::string>& wanted) {
-  if (names.empty()) refuse_file(path, "it holds no tensors");
+  if (names.empty()) throw_bad_file(path, "it holds no tensors");
   if (!wanted) {
     if (names.size() == 1) return 0;
-    refuse_file(path, fmt::format("it holds {} tensors, so say which with 'tensor': {}",
-                                  names.size(), first_few(names)));
+    throw_bad_file(path, fmt::format("it holds {} tensors, so say which with 'tensor': {}",
+                                     names.size(), first_few(names)));
   }
   const auto found = std::ranges::count(names, *wanted);
   if (found == 1) return std::ranges::find(names, *wanted) - names.begin();
-  if (found > 1) refuse_file(path, fmt::format("two tensors are named {}", quoted_name(*wanted)));
-  refuse_file(path, fmt::format("it has no tensor {}; nearest first, it has {}",
-                                quoted_name(*wanted), first_few(nearest_first(names, *wanted))));
+  if (found > 1)
+    throw_bad_file(path, fmt::format("two tensors are named {}", quoted_name(*wanted)));
+  throw_bad_file(path, fmt::format("it has no tensor {}; nearest first, it has {}",
+                                   quoted_name(*wanted), first_few(nearest_first(names, *wanted))));
 }
 
 std::string tensor_label(const Path& path, std::string_view name) {

@@ -112,7 +112,7 @@ TextRows::TextRows(const InputFile& file, std::uint64_t skip)
   const std::span<char> characters = elements_of<char>(content_.bytes());
   std::string_view text(characters.data(), characters.size());
   if (text.substr(0, text_block_bytes).find('\0') != std::string_view::npos) {
-    refuse_file(path_, "it is not UTF-8 text; save it as 'CSV UTF-8'");
+    throw_bad_file(path_, "it is not UTF-8 text; save it as 'CSV UTF-8'");
   }
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());

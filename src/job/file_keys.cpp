@@ -82,7 +82,7 @@ std::shared_ptr<const ArrayFile> open_entry_file(CaseReader& reader, const Node&
   return file;
 }
 
-void refuse_file_keys(const Node& entry) {
+void check_no_file_keys(const Node& entry) {
   for (const std::string_view key :
        {"tensor", "separator", "decimal", "header", "skip", "columns"}) {
     if (const Node* const node = entry.find(key)) {

@@ -9,6 +9,6 @@ namespace gridrun {
 std::shared_ptr<const ArrayFile> open_entry_file(CaseReader& reader, const Node& entry);
 
 // For an entry that names no data file.
-void refuse_file_keys(const Node& entry);
+void check_no_file_keys(const Node& entry);
 
 }  // namespace gridrun

@@ -143,7 +143,7 @@ InputEntry::InputEntry(CaseReader& reader, std::string_view name, const Node* no
     file_ = open_entry_file(reader, *node);
     return;
   }
-  refuse_file_keys(*node);
+  check_no_file_keys(*node);
   if (from_python_) file_ = read_python_input(reader, *node, name);
 }
 

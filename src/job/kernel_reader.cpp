@@ -337,7 +337,7 @@ class KernelCaseReader {
       });
       check.reference = file_reference(values, index);
     } else {
-      refuse_file_keys(node);
+      check_no_file_keys(node);
     }
     if (!formula) return;
     Formula::Names names = reader_.params.formula_names();

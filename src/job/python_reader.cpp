@@ -44,7 +44,7 @@ class PythonCallReader {
       if (std::optional<PythonArgument> argument = find(name)) {
         call.arguments.push_back(*std::move(argument));
       } else if (required) {
-        refuse_name(place(), name);
+        throw_bad_name(place(), name);
       }
     }
     return call;
@@ -81,7 +81,7 @@ class PythonCallReader {
     return std::nullopt;
   }
 
-  [[noreturn]] void refuse_name(const Node& node, const std::string& name) const {
+  [[noreturn]] void throw_bad_name(const Node& node, const std::string& name) const {
     if (std::ranges::count(buffers(), name, &Buffer::name) > 0) {
       throw JobError(node, fmt::format("'{}' is no input, so Python does not get it: return the "
                                        "outputs instead",
@@ -107,7 +107,7 @@ class PythonCallReader {
                   reader_.params.number(node, "an argument", IntegerRange::up_to_2_64))};
     }
     const std::optional<PythonArgument> named = find(text);
-    if (!named) refuse_name(node, text);
+    if (!named) throw_bad_name(node, text);
     return {"", named->buffer, named->value};
   }
 

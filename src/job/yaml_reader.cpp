@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view no_break_space = "\u00a0";
 
-[[noreturn]] void refuse_no_break_space(Position position, std::size_t column) {
+[[noreturn]] void throw_no_break_space(Position position, std::size_t column) {
   position.column += static_cast<int>(column);
   throw JobError(position, "type a plain space here");  // and Diagnostics says why
 }
@@ -59,7 +59,7 @@ class TreeBuilder : public IgnoredEvents {
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // One empty document may follow, as a closing `---` makes. A stray comma makes endless ones.
-    if (++documents_ > 2) refuse_second_document(at(mark));
+    if (++documents_ > 2) throw_second_document(at(mark));
   }
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -79,7 +79,7 @@ class TreeBuilder : public IgnoredEvents {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     const bool quoted = tag == "!";
-    if (!quoted && tag.starts_with('!')) refuse_tag(mark, tag);
+    if (!quoted && tag.starts_with('!')) throw_unknown_tag(mark, tag);
     last_quote = quoted ? std::optional(at(mark)) : std::nullopt;
     const NodePtr node = make_scalar(disguised_.restore(value, mark.pos, quoted), at(mark));
     if (!quoted) catch_no_break_space(*node);
@@ -118,13 +118,13 @@ class TreeBuilder : public IgnoredEvents {
     std::unordered_set<std::string_view> keys;
   };
 
-  [[noreturn]] static void refuse_second_document(const Position& position) {
+  [[noreturn]] static void throw_second_document(const Position& position) {
     throw JobError(position,
                    "a second YAML document starts here, and a job file has only one: look for a "
                    "'---', a stray comma, or a line indented less than the first");
   }
 
-  [[noreturn]] void refuse_tag(const YAML::Mark& mark, std::string_view tag) const {
+  [[noreturn]] void throw_unknown_tag(const YAML::Mark& mark, std::string_view tag) const {
     throw JobError(at(mark), fmt::format("YAML reads '{}' as a tag, and a job file has none; to "
                                          "negate, write 'not'",
                                          shortened(tag, 60)));
@@ -139,17 +139,17 @@ class TreeBuilder : public IgnoredEvents {
         parent != nullptr && !is_key &&
         (parent->flow || (parent->key && parent->key->position.line == scalar.position.line));
     if (is_plainly_value) return;
-    if (text.starts_with(no_break_space)) refuse_no_break_space(scalar.position, 0);
+    if (text.starts_with(no_break_space)) throw_no_break_space(scalar.position, 0);
     if (is_key && text.ends_with(no_break_space)) {
-      refuse_no_break_space(scalar.position, text.size() - no_break_space.size());
+      throw_no_break_space(scalar.position, text.size() - no_break_space.size());
     }
     if (const std::size_t colon = text.find(":\u00a0"); colon != std::string::npos) {
-      refuse_no_break_space(scalar.position, colon + 1);
+      throw_no_break_space(scalar.position, colon + 1);
     }
   }
 
   void require_room(const Position& position, std::size_t height) const {
-    if (root) refuse_second_document(position);
+    if (root) throw_second_document(position);
     if (open_.size() + height > max_nesting) {
       throw JobError(position, fmt::format("nested deeper than the limit of {}", max_nesting));
     }
@@ -187,7 +187,7 @@ class TreeBuilder : public IgnoredEvents {
     // These change nothing. PyYAML marks a tuple so.
     const bool is_plain = tag.size() <= 1 || tag.ends_with(":seq") || tag.ends_with(":map") ||
                           tag.ends_with(":python/tuple");
-    if (!is_plain) refuse_tag(mark, tag);
+    if (!is_plain) throw_unknown_tag(mark, tag);
     require_room(at(mark), 1);
     open_.push_back({{kind, at(mark)}, anchor, style == YAML::EmitterStyle::Flow, nodes_});
   }
@@ -213,7 +213,7 @@ class TreeBuilder : public IgnoredEvents {
 
   void finish(const Built& built, YAML::anchor_t anchor, std::uint64_t new_nodes) {
     const Position& position = open_.empty() ? built.node->position : open_.back().node.position;
-    if (root) refuse_second_document(position);
+    if (root) throw_second_document(position);
     nodes_ += new_nodes;
     if (nodes_ > node_limit_) {
       throw JobError(position, fmt::format("more than the limit of {} nodes, with aliases expanded",
@@ -301,7 +301,7 @@ JobError explain_syntax_error(const YAML::ParserException& error, const TreeBuil
   for (const int number : {position.line, position.line - 1}) {
     if (const std::size_t space = line(number).find(no_break_space);
         space != std::string_view::npos) {
-      refuse_no_break_space({position.source, number, 0}, space);
+      throw_no_break_space({position.source, number, 0}, space);
     }
     const std::size_t indent = line(number).find_first_not_of(" \t");
     const std::size_t tab = line(number).substr(0, indent).find('\t');

@@ -16,7 +16,7 @@ BuiltinKernel builtin_kernel(const Shape& output, const std::optional<LaunchShap
   const Dim3 extent = extent_of(output);
   BuiltinKernel kernel;
 #if GRIDRUN_WITH_GPU
-  kernel.gpu.launch = [=](const Queue& queue,
+  kernel.gpu.launch = [=](const LaunchStream& queue,
                           const BufferPointers& pointers) -> std::optional<LaunchShape> {
     if (is_empty) return std::nullopt;
     if (!launch) return launch_tuned(queue, arguments_for(pointers));
@@ -26,7 +26,7 @@ BuiltinKernel builtin_kernel(const Shape& output, const std::optional<LaunchShap
 #endif
   constexpr Dim3 block{256};
   const LaunchShape shape = launch.value_or(LaunchShape{covering_grid(output, block, true), block});
-  kernel.cpu.launch = [=](const Queue& queue,
+  kernel.cpu.launch = [=](const LaunchStream& queue,
                           const BufferPointers& pointers) -> std::optional<LaunchShape> {
     if (is_empty) return std::nullopt;
     if (!queue.load_only) {

@@ -86,7 +86,7 @@ void use_tuned_versions(const MatmulArguments& sizes, const ArgumentsFor& argume
   }
 #endif
   kernel.cpu.is_reference = true;
-  kernel.cpu.launch = [arguments_for](const Queue& queue, const BufferPointers& pointers) {
+  kernel.cpu.launch = [arguments_for](const LaunchStream& queue, const BufferPointers& pointers) {
     if (!queue.load_only) multiply_on_cpu(arguments_for(pointers));
     return std::nullopt;
   };

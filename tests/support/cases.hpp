@@ -7,7 +7,7 @@
 #include "device/devices.hpp"
 #include "execute/case_run.hpp"
 #include "job/plan.hpp"
-#include "kernels/queue.hpp"
+#include "kernels/launch_stream.hpp"
 #include "record/result_json.hpp"
 #include "support/gpu.hpp"
 #include "support/scratch.hpp"
@@ -67,7 +67,7 @@ inline void plant(const Fault& fault, Device& device, Program& program) {
   auto& kernel = std::get<BuiltinKernel>(program.code);
   for (KernelVersion* const version : {&kernel.gpu, &kernel.cpu}) {
     version->launch = [fault, &device, sound = version->launch](
-                          const Queue& queue,
+                          const LaunchStream& queue,
                           const BufferPointers& pointers) -> std::optional<LaunchShape> {
       if (queue.load_only) return sound(queue, pointers);
       fault(LaunchMemory(device, pointers.buffers), [&] { sound(queue, pointers); });

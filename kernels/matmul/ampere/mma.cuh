@@ -1,6 +1,5 @@
-#pragma once
-
 // PTX for asynchronous copies and warp-wide matrix products, from sm_80 on.
+#pragma once
 
 #include <cstdint>
 #include <type_traits>

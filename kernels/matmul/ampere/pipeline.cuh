@@ -1,8 +1,7 @@
-#pragma once
-
 // What the kernels share that run from sm_80 on, other than on Hopper. A block computes one tile.
 // Its threads copy the coming steps of k into a ring of stages (cp.async) while they multiply the
 // current one. The stages lie as Hopper's copy engine would leave them, so both use the same tiles.
+#pragma once
 
 #include "kernels/launch.cuh"
 #include "kernels/matmul/ampere/mma.cuh"
@@ -120,7 +119,7 @@ constexpr TileKernel copying_kernel(TileCost cost) {
           cost,
           Cooperation::none,
           copy_stages * sizeof(typename Shape::Stage),
-          [](Queue queue, const Product& product, const Plan& plan, void*) {
+          [](LaunchStream queue, const Product& product, const Plan& plan, void*) {
             const TileOrder tiles(product, Shape::m, Shape::n);
             return launch(queue, multiply_copied_stages<ThreadTile>,
                           {{tiles.count()}, {Shape::threads}, plan.kernel->shared_bytes}, product,

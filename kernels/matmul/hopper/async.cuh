@@ -1,6 +1,5 @@
-#pragma once
-
 // PTX for Hopper's barriers, copy engine (TMA) and register hand-over.
+#pragma once
 
 #include <cuda.h>
 

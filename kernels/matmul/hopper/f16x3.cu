@@ -72,7 +72,8 @@ class SplitChain {
 };
 
 template <class Shape>
-LaunchShape launch_split(Queue queue, const Product& product, const Plan& plan, void* handover) {
+LaunchShape launch_split(LaunchStream queue, const Product& product, const Plan& plan,
+                         void* handover) {
   // The high parts of a last piece lie beyond the operand's own columns.
   Product whole_pieces = product;
   whole_pieces.a.columns = product.a.pitch;

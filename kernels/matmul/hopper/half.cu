@@ -205,7 +205,8 @@ __global__ void __launch_bounds__(pipeline_threads<Shape>, 1)
 }
 
 template <class Shape>
-LaunchShape launch_halves(Queue queue, const Product& product, const Plan& plan, void* handover) {
+LaunchShape launch_halves(LaunchStream queue, const Product& product, const Plan& plan,
+                          void* handover) {
   PipelineArguments arguments = pipeline_arguments<Shape>(product, plan, handover);
   if (stores_boxes(product)) {
     arguments.c = make_tensor_map({product.c, product.m(), product.n(), product.n()}, product.dtype,

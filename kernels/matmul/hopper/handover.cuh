@@ -1,9 +1,8 @@
-#pragma once
-
 // How the sums of an unfinished tile pass from one block to another in a shared last round (see
 // schedule.hpp). Each thread's registers go to the same thread of the other block, by way of
 // global memory and then of that block's ring, which fetches them while the tile before is
 // computed.
+#pragma once
 
 #include <cstdint>
 #include <type_traits>

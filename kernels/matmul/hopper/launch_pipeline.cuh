@@ -1,6 +1,5 @@
-#pragma once
-
 // The host's side of the pipeline: a kernel's arguments, and its row in a table of TileKernels.
+#pragma once
 
 #include <algorithm>
 #include <atomic>
@@ -39,7 +38,7 @@ PipelineArguments pipeline_arguments(const Product& product, const Plan& plan, v
 }
 
 template <class Shape, class SharedMemory>
-LaunchShape launch_pipeline(Queue queue, void (*kernel)(PipelineArguments),
+LaunchShape launch_pipeline(LaunchStream queue, void (*kernel)(PipelineArguments),
                             const PipelineArguments& arguments) {
   return launch_with({.cluster_blocks = arguments.cluster.blocks, .starts_early = true}, queue,
                      kernel,
@@ -57,7 +56,7 @@ constexpr TileKernel pipeline_kernel(TileCost cost, Cooperation cooperation) {
           cost,
           cooperation,
           sizeof(SharedMemory),
-          [](Queue queue, const Product& product, const Plan& plan, void* handover) {
+          [](LaunchStream queue, const Product& product, const Plan& plan, void* handover) {
             return launch_pipeline<Shape, SharedMemory>(
                 queue, Kernel, pipeline_arguments<Shape>(product, plan, handover));
           }};

@@ -1,8 +1,7 @@
-#pragma once
-
 // What all Hopper kernels share. One block stays on each multiprocessor and works through its part
 // of a Schedule. One of its threads has the copy engine fill a ring of stages, each a step of k of
 // a and b, and the consumer warps multiply them.
+#pragma once
 
 #include "kernels/launch.cuh"
 #include "kernels/matmul/hopper/async.cuh"

@@ -1,6 +1,5 @@
-#pragma once
-
 // How the host describes an array to the copy engine (TMA).
+#pragma once
 
 #include <cuda.h>
 

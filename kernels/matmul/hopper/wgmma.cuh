@@ -1,8 +1,7 @@
-#pragma once
-
 // PTX for wgmma, the asynchronous matrix product of a warpgroup (four warps). Of its sums [64, N],
 // warp w holds rows 16 w to 16 w + 15. A lane's sums 4 j to 4 j + 3 are columns
 // 8 j + 2 (lane % 4) and the next, first of row lane / 4, then of that row + 8.
+#pragma once
 
 #include <cstdint>
 #include <type_traits>
@@ -48,26 +47,26 @@ __device__ void pin_sums(float (&sums)[Count]) {
 // Inline PTX has to list every register, once in its text and once as an operand.
 #define GRIDRUN_TEXT_8 "%0, %1, %2, %3, %4, %5, %6, %7"
 #define GRIDRUN_TEXT_16 GRIDRUN_TEXT_8 ", %8, %9, %10, %11, %12, %13, %14, %15"
-#define GRIDRUN_TEXT_32                                                               \
-  GRIDRUN_TEXT_16                                                                     \
-      ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, " \
-      "%31"
-#define GRIDRUN_TEXT_48                                                               \
-  GRIDRUN_TEXT_32                                                                     \
-      ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, " \
-      "%47"
-#define GRIDRUN_TEXT_64                                                               \
-  GRIDRUN_TEXT_48                                                                     \
-      ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, " \
-      "%63"
-#define GRIDRUN_TEXT_80                                                               \
-  GRIDRUN_TEXT_64                                                                     \
-      ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, " \
-      "%79"
-#define GRIDRUN_TEXT_96                                                               \
-  GRIDRUN_TEXT_80                                                                     \
-      ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, " \
-      "%95"
+#define GRIDRUN_TEXT_32                                                           \
+  GRIDRUN_TEXT_16                                                                 \
+  ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, " \
+  "%31"
+#define GRIDRUN_TEXT_48                                                           \
+  GRIDRUN_TEXT_32                                                                 \
+  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, " \
+  "%47"
+#define GRIDRUN_TEXT_64                                                           \
+  GRIDRUN_TEXT_48                                                                 \
+  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, " \
+  "%63"
+#define GRIDRUN_TEXT_80                                                           \
+  GRIDRUN_TEXT_64                                                                 \
+  ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, " \
+  "%79"
+#define GRIDRUN_TEXT_96                                                           \
+  GRIDRUN_TEXT_80                                                                 \
+  ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, " \
+  "%95"
 #define GRIDRUN_TEXT_112                                                                     \
   GRIDRUN_TEXT_96                                                                            \
   ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, " \

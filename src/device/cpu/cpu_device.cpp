@@ -10,7 +10,7 @@
 namespace gridrun {
 namespace {
 
-double time_on_cpu(const CpuMemory& memory, const std::function<void(const Queue&)>& launch,
+double time_on_cpu(const CpuMemory& memory, const std::function<void(const LaunchStream&)>& launch,
                    const RunOptions& options) {
   if (options.cold_cache) memory.flush_cache();
   const Stopwatch stopwatch;

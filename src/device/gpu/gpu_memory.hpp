@@ -5,7 +5,7 @@
 
 #include "case/device.hpp"
 #include "device/gpu/isolated_block.hpp"
-#include "kernels/queue.hpp"
+#include "kernels/launch_stream.hpp"
 
 namespace gridrun {
 
@@ -38,7 +38,7 @@ class GpuMemory : public Memory {
   const std::byte* first_unlike(std::span<const Bytes> stretches, std::byte value) override;
 
   // Stream 0, on which kernels run.
-  [[nodiscard]] Queue queue() const { return {streams_[0]->handle()}; }
+  [[nodiscard]] LaunchStream queue() const { return {streams_[0]->handle()}; }
 
  private:
   // The least value that the kernels which `launch` queues put in a word that starts as all ones.

@@ -43,7 +43,7 @@ Bytes GpuTestMemory::allocate_on_peer(std::uint64_t bytes) {
 double GpuTestMemory::write(MemoryPlace place, Bytes block, WordPattern pattern) {
   if (place == MemoryPlace::host) return host_.write(place, block, pattern);
   return timer_.time(
-      [&](const Queue& queue) {
+      [&](const LaunchStream& queue) {
         launch_write_pattern(queue, block.data(), block.size() / sizeof(std::uint64_t), pattern);
       },
       {});
@@ -59,7 +59,7 @@ PatternCheck GpuTestMemory::check(MemoryPlace place, ConstBytes block, WordPatte
   };
   copy_findings(wrong_.get(), &found.wrong);
   found.milliseconds = timer_.time(
-      [&](const Queue& queue) {
+      [&](const LaunchStream& queue) {
         launch_check_pattern(queue, block.data(), block.size() / sizeof(std::uint64_t), pattern,
                              reinterpret_cast<WrongWords*>(wrong_.get()));
       },
@@ -70,7 +70,7 @@ PatternCheck GpuTestMemory::check(MemoryPlace place, ConstBytes block, WordPatte
 
 double GpuTestMemory::copy(Bytes to, ConstBytes from) {
   return timer_.time(
-      [&](const Queue& queue) {
+      [&](const LaunchStream& queue) {
         check_cuda(
             cudaMemcpyAsync(to.data(), from.data(), to.size(), cudaMemcpyDefault, queue.stream),
             "copying");

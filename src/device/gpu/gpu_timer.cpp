@@ -4,18 +4,19 @@
 
 namespace gridrun {
 
-GpuTimer::GpuTimer(Queue queue, const DeviceInfo& gpu) : queue_(queue), gpu_(gpu) {
+GpuTimer::GpuTimer(LaunchStream queue, const DeviceInfo& gpu) : queue_(queue), gpu_(gpu) {
   // CUDA loads a kernel on first use, and that would wait behind the gate.
   fill_shared({.load_only = true}, SharedMemory::poison);
 }
 
-void GpuTimer::fill_shared(const Queue& queue, SharedMemory content) const {
+void GpuTimer::fill_shared(const LaunchStream& queue, SharedMemory content) const {
   if (content == SharedMemory::as_left) return;
   launch_fill_shared(queue, content == SharedMemory::zeros, gpu_.multiprocessors,
                      gpu_.max_shared_bytes);
 }
 
-double GpuTimer::time(const std::function<void(const Queue&)>& launch, const RunOptions& options) {
+double GpuTimer::time(const std::function<void(const LaunchStream&)>& launch,
+                      const RunOptions& options) {
   if (options.cold_cache) flush_cache();
   auto* const gate = reinterpret_cast<volatile unsigned*>(gate_.get());
   *gate = 0;

@@ -5,23 +5,23 @@
 
 #include "case/device.hpp"
 #include "device/gpu/cuda_handles.hpp"
-#include "kernels/queue.hpp"
+#include "kernels/launch_stream.hpp"
 
 namespace gridrun {
 
 class GpuTimer {
  public:
-  GpuTimer(Queue queue, const DeviceInfo& gpu);
+  GpuTimer(LaunchStream queue, const DeviceInfo& gpu);
 
-  [[nodiscard]] Queue queue() const { return queue_; }
+  [[nodiscard]] LaunchStream queue() const { return queue_; }
   // Runs what `launch` queues to its end, and returns the milliseconds that it took.
-  double time(const std::function<void(const Queue&)>& launch, const RunOptions& options);
+  double time(const std::function<void(const LaunchStream&)>& launch, const RunOptions& options);
 
  private:
   void flush_cache();
-  void fill_shared(const Queue& queue, SharedMemory content) const;
+  void fill_shared(const LaunchStream& queue, SharedMemory content) const;
 
-  Queue queue_;
+  LaunchStream queue_;
   const DeviceInfo& gpu_;
   GpuEvent start_ = create_event();
   GpuEvent stop_ = create_event();

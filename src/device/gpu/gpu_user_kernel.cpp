@@ -47,9 +47,10 @@ class GpuUserKernel : public LoadedProgram {
             call_.is_launcher() ? "running the launcher" : "launching the kernel");
     };
     if (!launcher_timer_) {
-      return {timer_.time([&](const Queue& queue) { launch(queue.stream); }, options)};
+      return {timer_.time([&](const LaunchStream& queue) { launch(queue.stream); }, options)};
     }
-    timer_.time([](const Queue&) {}, options);  // readies the cache, and waits for the buffers
+    timer_.time([](const LaunchStream&) {},
+                options);  // readies the cache, and waits for the buffers
     return {launcher_timer_->time(launch)};
   }
 

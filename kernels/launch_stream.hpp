@@ -6,7 +6,7 @@ struct CUstream_st;
 namespace gridrun {
 
 // Where a launcher puts its kernels.
-struct Queue {
+struct LaunchStream {
   CUstream_st* stream = nullptr;
   // Load the kernels but start none. CUDA loads a kernel on first use, which would otherwise
   // fall inside a timed launch.
