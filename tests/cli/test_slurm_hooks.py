@@ -1,5 +1,6 @@
 """gridrun health as the prolog and the periodic check of a real Slurm."""
 
+import contextlib
 import shlex
 
 import pytest
@@ -18,11 +19,13 @@ def hooked(gridrun, stand_in_nvml):
     def settings(**answers):
         return shlex.join(f"{name}={value}" for name, value in stand_in_nvml(**answers).items())
 
+    @contextlib.contextmanager
     def start(key, options, more=""):
         script = gridrun.write(
             "hook",
             f"""
             #!/bin/sh
+            [ -s {gridrun.folder}/configuration ] || exit 0  # until the cluster is up
             case $SLURMD_NODENAME in
               n1) export {settings(ecc_1=2)} ;;
               n2) export {settings(clocks="0x20")} ;;
@@ -36,9 +39,9 @@ def hooked(gridrun, stand_in_nvml):
             """,
         )
         script.chmod(0o755)
-        slurm = Slurm(f"{key}={script}\n{more}")
-        gridrun.write("configuration", str(slurm.configuration))
-        return slurm
+        with Slurm(f"{key}={script}\n{more}") as slurm:
+            gridrun.write("configuration", str(slurm.configuration))
+            yield slurm
 
     return start
 
