@@ -52,10 +52,12 @@ struct Panel {
     std::array<std::int32_t, lanes> wrapped;
   };
 
+  // These are inlined by force, or clang would compile them apart, without the wide vectors.
+  //
   // Adds the groups in a slice's first `depth` to `rows` rows of c. Conversions to float must round
   // towards zero.
-  static void add_slice(const Adder& adder, std::size_t depth, const RowSlice* a, const Factors* b,
-                        Sums* c) {
+  [[gnu::always_inline]] static void add_slice(const Adder& adder, std::size_t depth,
+                                               const RowSlice* a, const Factors* b, Sums* c) {
     for (std::size_t first = 0; first < depth; first += adder.group) {
       Parts parts;
       choose_scales(adder, first, a, b, c, parts);
@@ -83,8 +85,9 @@ struct Panel {
     reinterpret_cast<Wrapped<std::uint32_t, VectorBytes>&>(first).all = words;
   }
 
-  static void choose_scales(const Adder& adder, std::size_t first, const RowSlice* a,
-                            const Factors* b, const Sums* c, Parts& parts) {
+  [[gnu::always_inline]] static void choose_scales(const Adder& adder, std::size_t first,
+                                                   const RowSlice* a, const Factors* b,
+                                                   const Sums* c, Parts& parts) {
     // A zero product's sum of codes is at most this, which is too low to cut a running sum.
     constexpr std::uint8_t least_codes = 127;
     constexpr std::uint8_t codes_above_field = (2 * code_bias) - 127;
@@ -114,8 +117,9 @@ struct Panel {
     }
   }
 
-  static void add_products(const Adder& adder, std::size_t first, const RowSlice* a,
-                           const Factors* b, Parts& parts) {
+  [[gnu::always_inline]] static void add_products(const Adder& adder, std::size_t first,
+                                                  const RowSlice* a, const Factors* b,
+                                                  Parts& parts) {
     for (std::size_t k = first; k < first + adder.group; ++k) {
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -126,7 +130,8 @@ struct Panel {
     }
   }
 
-  static void add_running_sums(const Adder& adder, const Parts& parts, Sums* c) {
+  [[gnu::always_inline]] static void add_running_sums(const Adder& adder, const Parts& parts,
+                                                      Sums* c) {
     const std::uint32_t kept_bits = ~0U << (23 - adder.result_bits);
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < parts.size(); ++i) {
