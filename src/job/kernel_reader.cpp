@@ -29,18 +29,9 @@ class KernelCaseReader {
     const std::size_t mistakes = diagnostics.count();
     check_keys(kernel_, "kernel", keys_of(Section::kernel), diagnostics);
     const Node* const reference = reader_.job.find("reference");
-    if (reference) {
-      check_keys(*reference, "reference", keys_of(Section::reference), diagnostics);
-    }
+    if (reference) check_reference_keys(*reference);
     const Node* const op = reference ? reference->find("op") : nullptr;
     const Node* const device = reference ? reference->find("device") : nullptr;
-    const Node* const order = reference ? reference->find("order") : nullptr;
-    const std::size_t most_keys = op && order ? 2 : 1;
-    if (reference && (op || device ? reference->entries.size() > most_keys
-                                   : order || !reference->find("function"))) {
-      throw JobError(*reference,
-                     "reference is either {op, order}, {device: cpu} or {function, file, args}");
-    }
     const bool has_buffers = diagnostics.attempt(
         [&] { declared_ = read_kernel_buffers(reader_, op ? &read_op(*op) : nullptr); });
     diagnostics.attempt([&] { own_.variant = read_variant(reader_, kernel_); });
@@ -53,19 +44,15 @@ class KernelCaseReader {
     }
     diagnostics.attempt([&] { read_geometry(); });
     diagnostics.attempt([&] { read_symbols(); });
-    diagnostics.attempt([&] {
-      const Node* const arguments = reader_.job.find("args");
-      if (!arguments) {
-        throw JobError(reader_.job, "this job needs 'args': the kernel's arguments, in order");
-      }
-      own_.arguments = read_arguments(*arguments);
-    });
+    diagnostics.attempt([&] { read_kernel_arguments(); });
     const bool in_python = reference != nullptr && is_python_entry(*reference);
     if (device) {
       diagnostics.attempt([&] { as_choice(*device, "a reference's device", words("cpu")); });
       for (const std::size_t output : declared_.outputs) checked_[output] = true;
     } else if (reference && !in_python) {
-      diagnostics.attempt([&] { op ? read_op_reference(*op, order) : read_function(*reference); });
+      diagnostics.attempt([&] {
+        op ? read_op_reference(*op, reference->find("order")) : read_function(*reference);
+      });
     }
     reader_.with_key("expect", [&](const Node& node) { read_expectations(node); });
     if (in_python) diagnostics.attempt([&] { read_python(*reference, declared_.outputs); });
@@ -85,10 +72,30 @@ class KernelCaseReader {
   }
 
  private:
+  void read_kernel_arguments() {
+    const Node* const arguments = reader_.job.find("args");
+    if (!arguments) {
+      throw JobError(reader_.job, "this job needs 'args': the kernel's arguments, in order");
+    }
+    own_.arguments = read_arguments(*arguments);
+  }
+
+  void check_reference_keys(const Node& reference) {
+    check_keys(reference, "reference", keys_of(Section::reference), reader_.diagnostics);
+    const auto has = [&](std::string_view key) { return reference.find(key) != nullptr; };
+    const std::size_t keys = reference.entries.size();
+    const bool is_op = has("op") && keys == (has("order") ? 2U : 1U);
+    const bool is_device = has("device") && keys == 1;
+    const bool is_function = has("function") && !has("op") && !has("device") && !has("order");
+    if (is_op || is_device || is_function) return;
+    throw JobError(reference,
+                   "reference is either {op, order}, {device: cpu} or {function, file, args}");
+  }
+
   // For the outputs that `expect` has left without one.
   void use_same_code_as_reference() {
     Program& program = reader_.spec.program;
-    const bool built_alike = !reader_.spec.options.timing && !kernel_.find("options");
+    const bool built_alike = !reader_.spec.options.timing && kernel_.find("options") == nullptr;
     const SharedReference wanted = same_code_reference(program, built_alike);
     for (OutputCheck& check : checks_) {
       if (!check.reference) check.reference = wanted;
@@ -148,7 +155,7 @@ class KernelCaseReader {
 
   void read_geometry() {
     const Node* const launch = reader_.job.find("launch");
-    own_.is_launcher = !launch || is_word(*launch, "auto");
+    own_.is_launcher = launch == nullptr || is_word(*launch, "auto");
     if (own_.is_launcher) return;
     const Shape& first = buffers_[declared_.outputs[0]].shape;
     const bool alike = std::ranges::all_of(

@@ -22,7 +22,10 @@ class ReusedMemory {
  public:
   // The start is aligned as a kernel needs it, and 0xff bytes lie before it and follow the end.
   void* clear_for(std::size_t bytes) {
-    if (bytes > capacity_ || !array_) array_.emplace((capacity_ = 2 * bytes) + margin);
+    if (bytes > capacity_ || !array_) {
+      capacity_ = 2 * bytes;
+      array_ = std::make_unique<FencedArray<std::byte>>(capacity_ + margin);
+    }
     bytes_ = bytes;
     check_cuda(cudaMemset(array_->data(), 0xff, bytes + margin), "filling");
     return array_->data();
@@ -50,7 +53,7 @@ class ReusedMemory {
 
  private:
   static constexpr std::size_t margin = 8192;
-  std::optional<FencedArray<std::byte>> array_;
+  std::unique_ptr<FencedArray<std::byte>> array_;
   std::size_t capacity_ = 0;
   std::size_t bytes_ = 0;
 };
