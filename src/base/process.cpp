@@ -175,6 +175,16 @@ std::vector<std::string> current_environment() {
   return settings;
 }
 
+std::vector<std::string> with_settings(std::vector<std::string> environment,
+                                       const std::vector<std::string>& settings) {
+  for (const std::string& setting : settings) {
+    const std::string name = setting.substr(0, setting.find('=') + 1);
+    std::erase_if(environment, [&](const std::string& old) { return old.starts_with(name); });
+    environment.push_back(setting);
+  }
+  return environment;
+}
+
 void die_with_parent(int parent, int signal) {
   prctl(PR_SET_NAME, "gridrun");  // not "exe", after own_image()
   prctl(PR_SET_PDEATHSIG, signal);

@@ -64,6 +64,9 @@ Path own_executable();
 // file.
 std::string own_image();
 std::vector<std::string> current_environment();
+// Each of `settings` replaces any of its name.
+std::vector<std::string> with_settings(std::vector<std::string> environment,
+                                       const std::vector<std::string>& settings);
 
 // Has the kernel send `signal` to this process when `parent` dies; exits if it is dead already.
 void die_with_parent(int parent, int signal);

@@ -102,6 +102,7 @@ struct RunOptions {
 struct RunReport {
   std::optional<double> milliseconds;  // nothing if the device's time says nothing of the program
   std::vector<Finding> findings;
+  std::vector<std::string> warnings;
   std::string may_differ_because;  // what emulated code uses that may give other bits on a GPU
 };
 
@@ -117,6 +118,15 @@ class LoadedProgram {
   virtual std::optional<LaunchShape> prepare(const BufferPointers& pointers) = 0;
   // Runs it once, to its end.
   virtual RunReport run(const BufferPointers& pointers, const RunOptions& options) = 0;
+};
+
+// A whole program, built for one device.
+struct BuiltProgram {
+  std::filesystem::path executable;
+  std::vector<std::string> settings;  // NAME=value, for its environment
+  // Set if it is emulated: what the device found, once the process has ended. Throws BadInput if
+  // that was something that it cannot run.
+  std::function<RunReport(bool timed_out)> collect;
 };
 
 // A GPU takes a while to start. The const members answer at once, so that a case can make its
@@ -137,6 +147,8 @@ class Device {
   // `program` and `buffers` outlive the result.
   virtual std::unique_ptr<LoadedProgram> load(const Program& program,
                                               std::span<const Buffer> buffers) = 0;
+  // `folder` is where it will run.
+  virtual BuiltProgram build(const KernelVariant& variant, const std::filesystem::path& folder) = 0;
   virtual std::optional<Telemetry> telemetry() = 0;
   // Lets another process have it, as a GPU in exclusive mode requires. Afterwards only info() may
   // be called: not even the destructor.

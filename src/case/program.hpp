@@ -97,7 +97,8 @@ struct MetricPattern {
 
 // A process of its own, which has no buffers. It is judged by how it ends and what it prints.
 struct OutsideProcess {
-  std::vector<std::string> arguments;  // the first names the program
+  std::vector<std::string> arguments;  // the first names the program, unless it is built
+  std::optional<KernelVariant> build;  // of a `program` job
   int exit_code = 0;
   std::optional<TextPattern> output;  // must be found in what it prints
   std::vector<MetricPattern> metrics;

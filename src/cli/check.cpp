@@ -25,6 +25,8 @@ void require_interpretable(Plan& plan) {
   plan.validate(plan.all_indices(), [&](std::size_t index, const Case& spec) {
     try {
       if (spec.program.user_kernel()) cpu->load(spec.program, spec.buffers);
+      const OutsideProcess* const process = spec.program.process();
+      if (process && process->build) cpu->build(*process->build, {});
     } catch (const BadInput& obstacle) {
       first_cases.emplace(obstacle.what(), plan.id(index));
     } catch (const CaseFailure&) {

@@ -44,7 +44,28 @@ class ProgressLine {
   bool drawn_ = false;
 };
 
+// A job file with that one program. JSON is YAML too, and keeps each argument a text.
+std::string job_for_program(const Invocation& invocation) {
+  const Path file = invocation.operands.at(0);
+  const InputFile readable(file);
+  Json arguments = Json::array();
+  for (const std::string& word : invocation.passed_through) {
+    // The program runs in a folder of its own, so a file that is here needs its whole path.
+    std::error_code absent;
+    const bool is_file = std::filesystem::is_regular_file(word, absent);
+    arguments.push_back(is_file ? std::filesystem::absolute(word).native() : word);
+  }
+  const Json job = {
+      {"name", file.stem()}, {"program", {{"file", file.filename()}}}, {"args", arguments}};
+  return to_text({{"jobs", Json::array({job})}});
+}
+
 }  // namespace
+
+bool names_program(const Invocation& invocation) {
+  return invocation.command_line.at(1) == "run" &&
+         Path(invocation.operands.at(0)).extension() == ".cu";
+}
 
 std::vector<Option> run_options() {
   return {out_option,
@@ -57,7 +78,10 @@ std::vector<Option> run_options() {
 }
 
 Plan plan_from(const Invocation& invocation) {
-  Plan plan(load_job_file(invocation.operands.at(0), invocation.values("set")));
+  const Path file = invocation.operands.at(0);
+  const std::vector<std::string> overrides = invocation.values("set");
+  Plan plan(names_program(invocation) ? parse_job_file(file, job_for_program(invocation), overrides)
+                                      : load_job_file(file, overrides));
   for (const std::string& job : plan.jobs_without_cases()) {
     print_problem(fmt::format("'where' keeps no case of the job '{}'", printable(job)));
   }

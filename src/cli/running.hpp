@@ -8,6 +8,8 @@
 
 namespace gridrun {
 
+// Whether the file that is given is a CUDA program, which stands for a job file with just that.
+bool names_program(const Invocation& invocation);
 constexpr Option out_option{"out", "DIR",
                             "the run's folder, new or empty (default: a new one under runs/)"};
 constexpr Option device_option{"device", "D", "auto, cpu, gpu, gpu:N or all; wins over the file's"};

@@ -28,6 +28,14 @@ std::string include_path(const KernelVariant& variant) {
   return fmt::format("CPATH={}", fmt::join(folders, ":"));
 }
 
+// Where NVIDIA's Python packages of nvcc are looked for.
+Path wheels_folder() {
+  const char* const data_home = std::getenv("XDG_DATA_HOME");
+  if (data_home && *data_home == '/') return Path(data_home) / "gridrun/cuda";
+  const char* const home = std::getenv("HOME");
+  return Path(home ? home : "/") / ".local/share/gridrun/cuda";
+}
+
 std::string program_identity(const std::optional<Path>& program) {
   if (!program) return "";
   const Path real = std::filesystem::canonical(*program);
@@ -204,13 +212,19 @@ class Build {
 }  // namespace
 
 const Path& nvcc_path() {
-  static const std::optional<Path> path = find_program("nvcc");
-  if (!path) {
-    throw MachineFailure(
-        "nvcc is not in PATH, and a job with its own kernel needs it: add the CUDA toolkit's bin "
-        "folder, often /usr/local/cuda/bin");
-  }
-  return *path;
+  static const Path path = [] {
+    if (const std::optional<Path> found = find_program("nvcc")) return *found;
+    const Path folder = wheels_folder();
+    const Path from_wheels = folder / "nvidia/cu13/bin/nvcc";
+    std::error_code absent;
+    if (std::filesystem::exists(from_wheels, absent)) return Path(from_wheels);
+    throw MachineFailure(fmt::format(
+        "nvcc is not in PATH, and your own CUDA code needs it: add the CUDA toolkit's bin folder, "
+        "often /usr/local/cuda/bin. Without a toolkit, this gets it from NVIDIA, with no root:\n"
+        "  python3 -m pip install --target {} 'cuda-toolkit[nvcc,cccl,cudart,crt,nvvm]==13.0.*'",
+        shell_quoted(folder.native())));
+  }();
+  return path;
 }
 
 std::string nvcc_version() {

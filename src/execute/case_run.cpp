@@ -81,7 +81,9 @@ class CaseRun {
 
   void execute() {
     if (const OutsideProcess* const process = spec_.program.process()) {
-      run_process(command_for(process->arguments, context_), spec_, context_, result_);
+      process->build
+          ? run_program(spec_, context_, result_)
+          : run_process(command_for(process->arguments, context_), spec_, context_, result_);
       return;
     }
     if (const auto* const test = std::get_if<HardwareTest>(&spec_.program.code)) {

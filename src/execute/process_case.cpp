@@ -15,6 +15,7 @@
 
 #include "base/stop_signal.hpp"
 #include "base/text.hpp"
+#include "execute/emulation.hpp"
 #include "execute/process_output.hpp"
 
 namespace gridrun {
@@ -177,6 +178,38 @@ void run_process(Command command, const Case& spec, const CaseContext& context,
   if (spec.options.verify == VerifyMode::off) return;
   result.evidence.push_back({"exit", "itself"});
   if (process.output) result.evidence.push_back({"stdout", "itself"});
+}
+
+BuiltProgram build_of(const Case& spec, const CaseContext& context) {
+  return context.device.build(spec.program.process()->build.value_or(KernelVariant{}),
+                              context.case_folder);
+}
+
+Command command_for(const Case& spec, const BuiltProgram& built, const CaseContext& context) {
+  std::vector<std::string> arguments = spec.program.process()->arguments;
+  arguments.insert(arguments.begin(), built.executable);
+  Command command = command_for(std::move(arguments), context);
+  if (command.environment)
+    command.environment = with_settings(*command.environment, built.settings);
+  return command;
+}
+
+void run_program(const Case& spec, const CaseContext& context, CaseResult& result) {
+  const BuiltProgram built = build_of(spec, context);
+  result.emulated = built.collect != nullptr;
+  run_process(command_for(spec, built, context), spec, context, result);
+  if (built.collect) {
+    // If this throws, the case is not run, however the program took the error that it was given.
+    const std::optional<Failure> ending = std::exchange(result.failure, std::nullopt);
+    const RunReport report = built.collect(ending && ending->reason == Reason::timeout);
+    add_findings(spec, report.findings, result.findings);
+    result.failure = failure_from(result.findings);
+    if (!result.failure) {
+      result.failure = ending;
+      std::ranges::copy(report.warnings, std::back_inserter(result.warnings));
+    }
+  }
+  if (!result.failure) std::ranges::copy(spec.warnings, std::back_inserter(result.warnings));
 }
 
 }  // namespace gridrun

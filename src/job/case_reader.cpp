@@ -107,9 +107,9 @@ void read_buffers_case(CaseReader& reader) {
   const Node* const kernel = reader.job.find("kernel");
   if (op && kernel) throw JobError(*kernel, "a job has either 'op' or 'kernel', not both");
   if (!op && !kernel) {
-    throw JobError(
-        reader.job,
-        "this job has no 'op' or 'kernel' or 'command'; 'gridrun ops' lists the operations");
+    throw JobError(reader.job,
+                   "this job has no 'op' or 'kernel' or 'program' or 'command'; 'gridrun ops' "
+                   "lists the operations");
   }
   reader.with_key("metrics", [](const Node& node) {
     throw JobError(node, "metrics are read from what a command prints, and this job is not one");
@@ -127,15 +127,18 @@ void read_buffers_case(CaseReader& reader) {
 std::optional<Case> read_case(CaseReader& reader) {
   const bool sound = reader.diagnostics.attempt([&] {
     const Node* const command = reader.job.find("command");
+    const Node* const program = reader.job.find("program");
     const HardwareOp* const hardware = find_hardware_op(reader.job.find("op"));
     const bool is_copy = hardware != nullptr && hardware->name == copy_op.name;
     // A command's params may be texts, and so is a copy's path.
-    if (reader.thorough && !command) {
+    if (reader.thorough && !command && !program) {
       reader.params.check_all(reader.diagnostics, is_copy ? copy_op.param : "");
     }
     read_options(reader);
     if (hardware) {
       read_hardware_test(reader, *hardware);
+    } else if (program) {
+      read_program_case(reader, *program);
     } else if (command) {
       read_command_case(reader, *command);
     } else {

@@ -96,6 +96,11 @@ std::string default_name(const Node& job) {
         Path((command->items.empty() ? *command : *command->items[0]).text).filename();
     return name.empty() ? "command" : as_utf8(name);
   }
+  if (const Node* const program = job.find("program")) {
+    const Node* const file = program->find("file");
+    const std::string name = file ? Path(file->text).stem() : "";
+    return name.empty() ? "program" : as_utf8(name);
+  }
   const Node* const kernel = job.find("kernel");
   const Node* const name = kernel ? kernel->find("name") : job.find("op");
   if (!name || name->text.empty()) return "job";

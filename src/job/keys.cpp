@@ -24,6 +24,7 @@ constexpr auto section_table = std::to_array<SectionInfo>({
     {"kernel", "`kernel`", "own-kernels.md"},
     {"work", "`work`", "own-kernels.md#launchers"},
     {"reference", "`reference`", "own-kernels.md#what-it-is-checked-against"},
+    {"program", "`program`", "programs.md"},
     {"outcome", "`expect`, for a command", "outside-commands.md#what-is-checked"},
     {"limit", "An entry of `limits`", "outside-commands.md#limits"},
 });
@@ -49,6 +50,7 @@ constexpr auto key_table = [] {
     {job, "name", "text", "any text, unique in the file", "the op; `add-1`, `add-2` when it repeats"},
     {job, "op", "op", "a built-in operation; `gridrun ops` lists them"},
     {job, "kernel", "kernel", "your own code, instead of `op`"},
+    {job, "program", "program", "a whole CUDA program with its own `main`, instead of `op`"},
     {job, "command", "words", "any other program and its arguments, instead of `op`; no shell is involved"},
     {job, "dtype", "dtype", "the element type, also as NumPy and C spell it", "an input file's, else `f32`"},
     {job, "shape", "shape|sizes", "a number or a list, in C order; zero sizes are legal", "the inputs'"},
@@ -158,6 +160,14 @@ constexpr auto key_table = [] {
     {reference, "function", "text", "a host function, or one in [Python](python.md)"},
     {reference, "file", "text", "its source: C++, or a `.py`", "the kernel's"},
     {reference, "args", "arguments", "its arguments", "the kernel's; for Python, by the names of its parameters"},
+
+    {program, "file", "text", "the source that has `main`, relative to the job file", "required"},
+    {program, "sources", "texts", "more files to compile and link"},
+    {program, "defines", "{setting}", "as for a kernel, and so are the next four"},
+    {program, "include", "texts", "folders to search for headers"},
+    {program, "libs", "texts", "libraries to link"},
+    {program, "flags", "texts", "options for nvcc, added to the defaults"},
+    {program, "options", "texts", "options for nvcc that replace the defaults"},
 
     {outcome, "exit", "number", "the exit code", "0"},
     {outcome, "stdout", "text", "a regular expression that must be found in the output"},

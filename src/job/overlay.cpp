@@ -208,7 +208,7 @@ NodePtr with_defaults(const NodePtr& job, const NodePtr& defaults) {
     }
   }
   const bool has_buffers = job->find("op") != nullptr || job->find("kernel") != nullptr;
-  if (has_buffers || job->find("command")) {
+  if (has_buffers || job->find("command") || job->find("program")) {
     for (const auto key : has_buffers ? keys_for_processes() : keys_for_buffers()) {
       applicable.erase(key);
     }

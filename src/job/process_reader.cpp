@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "job/variant_reader.hpp"
 
 namespace gridrun {
 namespace {
@@ -119,7 +120,7 @@ Words keys_for_buffers() {
 }
 
 Words keys_for_processes() {
-  static constexpr auto keys = words("command", "metrics");
+  static constexpr auto keys = words("command", "program", "metrics");
   return keys;
 }
 
@@ -156,6 +157,24 @@ void read_command_case(CaseReader& reader, const Node& command) {
   add_arguments(reader, std::span(items).subspan(1), process);
   read_process_keys(reader, process);
   reader.spec.program.code = std::move(process);
+}
+
+void read_program_case(CaseReader& reader, const Node& program) {
+  check_keys(program, "program", keys_of(Section::program), reader.diagnostics);
+  if (!program.find("file")) throw JobError(program, "program needs a 'file'");
+  if (const Node* const command = reader.job.find("command")) {
+    throw JobError(*command, "a job has either 'program' or 'command', not both");
+  }
+  KernelVariant variant = read_build(reader, program);
+  variant.is_program = true;
+  reader.spec.program = {.name = variant.file.filename(), .repeatable = false, .portable = false};
+  OutsideProcess process{.build = std::move(variant)};
+  read_process_keys(reader, process);
+  reader.spec.program.code = std::move(process);
+  if (!reader.job.find("expect")) {
+    reader.spec.warnings.emplace_back(
+        "no values were compared: the program is its own reference, and it ended with exit code 0");
+  }
 }
 
 std::vector<Limit> read_limits(CaseReader& reader, const Node& limits) {

@@ -67,15 +67,18 @@ void add_file_notes(const Case& spec, std::vector<std::string>& notes) {
 Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
                         const DeviceChoice& device, const Plan::Visitor& visit) {
   Preflight preflight;
-  const auto build_of = [&](const auto& call) {
-    return device.kind == DeviceChoice::Kind::cpu ? built_for_cpu(call.variant) : call.variant;
+  const auto build_of = [&](const KernelVariant& variant) {
+    return device.kind == DeviceChoice::Kind::cpu ? built_for_cpu(variant) : variant;
   };
   std::set<KernelVariant> variants;
   std::vector<std::size_t> own_kernel_cases;
   plan.validate(indices, [&](std::size_t index, const Case& spec) {
     preflight.disk_bytes = saturating_add(preflight.disk_bytes, footprint_of(spec).disk_bytes);
-    const std::size_t calls =
-        for_each_user_call(spec, [&](const auto& call) { variants.insert(build_of(call)); });
+    const std::size_t calls = for_each_user_call(
+        spec, [&](const auto& call) { variants.insert(build_of(call.variant)); });
+    if (const OutsideProcess* const process = spec.program.process(); process && process->build) {
+      variants.insert(build_of(*process->build));
+    }
     if (calls > 0) own_kernel_cases.push_back(index);
     add_file_notes(spec, preflight.file_notes);
     if (visit) visit(index, spec);
@@ -97,7 +100,7 @@ Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
   }
   plan.validate(own_kernel_cases, [&](std::size_t, const Case& spec) {
     for_each_user_call(spec, [&](const auto& call) {
-      check_call(call, *compile_kernel(build_of(call), architecture), spec.buffers);
+      check_call(call, *compile_kernel(build_of(call.variant), architecture), spec.buffers);
     });
   });
   return preflight;

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "device/devices.hpp"
 #include "execute/case_run.hpp"
+#include "execute/process_case.hpp"
 #include "run/frozen_plan.hpp"
 
 namespace gridrun {
@@ -33,6 +34,13 @@ bool is_about_the_kernel(std::string_view findings) {
       signs, [&](std::string_view sign) { return findings.find(sign) != std::string_view::npos; });
 }
 
+// What the sanitizer is to start.
+Command watched_command(const Case& spec, const CaseContext& context, int gpu, std::size_t index) {
+  if (spec.program.process()) return command_for(spec, build_of(spec, context), context);
+  return {{own_executable(), "launch-once", context.run_folder, std::to_string(index),
+           std::to_string(gpu)}};
+}
+
 std::optional<Failure> run_sanitizers(const Case& spec, const CaseContext& context, int gpu,
                                       const CaseResult& result) {
   // Instrumented kernels run about a hundred times slower.
@@ -40,15 +48,16 @@ std::optional<Failure> run_sanitizers(const Case& spec, const CaseContext& conte
   const ScopedDeadline deadline(context.worker, Activity::sanitizer, seconds);
   for (const auto& [tool, reason] :
        {std::pair{"memcheck", Reason::out_of_bounds}, {"racecheck", Reason::unstable}}) {
-    const Captured outcome = capture(
-        killed_with_parent(
-            {{sanitizer_path(), "--tool", tool, "--error-exitcode", std::to_string(found_errors),
-              "--print-limit", "2", "--show-backtrace", "no", own_executable(), "launch-once",
-              context.run_folder, std::to_string(result.key.index), std::to_string(gpu)}}),
-        2 * seconds);
+    Command command = watched_command(spec, context, gpu, result.key.index);
+    command.arguments.insert(
+        command.arguments.begin(),
+        {sanitizer_path(), "--tool", tool, "--error-exitcode", std::to_string(found_errors),
+         "--print-limit", "2", "--show-backtrace", "no"});
+    const Captured outcome = capture(killed_with_parent(command), 2 * seconds);
     const std::string findings = sanitizer_findings(outcome.output);
     spdlog::info("{}:{}", tool, printable_lines(findings));
-    if (outcome.status == 0) continue;
+    // A program has exit codes of its own, and may well make CUDA calls that fail.
+    if (outcome.status == 0 || (result.process && !is_about_the_kernel(findings))) continue;
     if (!is_about_the_kernel(findings)) {
       if (result.failure) break;  // that failure stands, whatever kept the sanitizer from working
       throw MachineFailure(fmt::format("compute-sanitizer ended with {}:{}\n{}",
@@ -66,8 +75,8 @@ std::optional<Failure> run_sanitizers(const Case& spec, const CaseContext& conte
   return result.failure;
 }
 
-bool is_worth_sanitizing(const CaseResult& result) {
-  if (result.process) return false;
+bool is_worth_sanitizing(const Case& spec, const CaseResult& result) {
+  if (spec.program.process() && !spec.program.process()->build) return false;
   if (!result.failure) return result.ran;
   const Reason reason = result.failure->reason;
   return reason != Reason::compile && reason != Reason::launch && reason != Reason::memory &&
@@ -87,7 +96,7 @@ void run_and_sanitize(Case spec, const CaseContext& context, int gpu, CaseResult
   const Keep keep = spec.options.keep;
   if (keep == Keep::failed) spec.options.keep = Keep::all;
   run_case(spec, context, result);
-  if (!is_worth_sanitizing(result)) return;
+  if (!is_worth_sanitizing(spec, result)) return;
   context.device.release();
   result.failure = run_sanitizers(spec, context, gpu, result);
   if (keep != Keep::failed || result.failure) return;

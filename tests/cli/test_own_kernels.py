@@ -89,9 +89,10 @@ def test_a_compile_error_names_the_users_file_and_line(gridrun):
 
 
 def test_a_missing_nvcc_is_exit_3(gridrun, write_jobs):
-    environment = {**gridrun.environment, "PATH": str(gridrun.folder)}
+    environment = {**gridrun.environment, "PATH": str(gridrun.folder), "XDG_DATA_HOME": "/data"}
     errors = gridrun("run", write_jobs(job()), env=environment, code=3).stderr
     assert "nvcc is not in PATH" in errors
+    assert "pip install --target /data/gridrun/cuda" in errors
 
 
 def test_a_cache_that_nvcc_cannot_use_is_exit_3(gridrun, write_jobs):

@@ -26,6 +26,7 @@ class BrokenGpu : public Device {
   Memory& memory() override { fail(); }
   std::unique_ptr<TestMemory> test_memory() override { fail(); }
   std::unique_ptr<LoadedProgram> load(const Program&, std::span<const Buffer>) override { fail(); }
+  BuiltProgram build(const KernelVariant&, const Path&) override { fail(); }
   std::optional<Telemetry> telemetry() override { fail(); }
 
  private:

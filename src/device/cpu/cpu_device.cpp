@@ -3,6 +3,7 @@
 #include "device/cpu/cpu_memory.hpp"
 #include "device/cpu/host_test_memory.hpp"
 #include "device/cpu/interpreted_kernel.hpp"
+#include "device/cpu/interpreted_program.hpp"
 #include "device/cpu/interpreter_library.hpp"
 #include "device/devices.hpp"
 #include "device/loaded_builtin.hpp"
@@ -36,6 +37,9 @@ class CpuDevice : public Device {
     if (program.user_kernel()) return load_interpreted(program, buffers);
     return std::make_unique<LoadedBuiltin>(std::get<BuiltinKernel>(program.code).cpu,
                                            std::bind_front(time_on_cpu, std::cref(memory_)));
+  }
+  BuiltProgram build(const KernelVariant& variant, const Path& folder) override {
+    return build_interpreted(variant, folder);
   }
   std::optional<Telemetry> telemetry() override { return std::nullopt; }
 

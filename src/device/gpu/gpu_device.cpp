@@ -4,6 +4,7 @@
 
 #include "base/blocking_call.hpp"
 #include "base/text.hpp"
+#include "device/built_program.hpp"
 #include "device/gpu/gpu_list.hpp"
 #include "device/gpu/gpu_memory.hpp"
 #include "device/gpu/gpu_test_memory.hpp"
@@ -70,6 +71,9 @@ class GpuDevice : public Device {
                                            std::bind_front(&GpuTimer::time, &gpu.timer));
   }
 
+  BuiltProgram build(const KernelVariant& variant, const std::filesystem::path&) override {
+    return build_program(variant, info().architecture);
+  }
   std::optional<Telemetry> telemetry() override {
     const std::string& uuid = info().identity.uuid;
     const BlockingCall call(BlockingStep::telemetry);

@@ -22,6 +22,7 @@ struct Report {
   std::string failed_launch;  // a launch that an H100 would refuse, and whose error nobody read
   std::vector<std::string> failed_calls;
   bool cancelled = false;
+  bool in_long_launch = false;  // of a whole program, which may be killed there
   std::uint64_t thread_instructions = 0;
 };
 

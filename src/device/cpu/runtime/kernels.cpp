@@ -44,6 +44,14 @@ std::uint64_t dynamic_shared_limit(Runtime& runtime, const void* function) {
 void run_kernel(Runtime& runtime, const ptx::Kernel& kernel, ptx::Launch launch) {
   if (runtime.fault != Status::success) return;
   launch.watcher = runtime.watcher;
+  Report& report = runtime.report;
+  if (!launch.watcher.carry_on) {
+    launch.watcher.carry_on = [&](const ptx::Progress& progress) {
+      if (std::exchange(report.in_long_launch, !progress.waiting) == progress.waiting)
+        runtime.save_report();
+      return true;
+    };
+  }
   if (runtime.limits.contains(heap_limit)) launch.heap_bytes = runtime.limits[heap_limit];
   ptx::LaunchResult result = ptx::run(kernel, launch, runtime.memory);
   if (!result.printed.empty()) {
@@ -51,13 +59,13 @@ void run_kernel(Runtime& runtime, const ptx::Kernel& kernel, ptx::Launch launch)
     std::fflush(stdout);
   }
   for (ptx::Finding& finding : result.findings) runtime.add_finding(std::move(finding));
-  Report& report = runtime.report;
   report.thread_instructions += result.thread_instructions;
   report.cancelled |= result.ending == ptx::Ending::cancelled;
   if (result.unsupported) report.cannot_run = result.unsupported;
   if (!kernel.may_differ_because.empty()) report.may_differ_because = kernel.may_differ_because;
   runtime.fault = status_of(result.ending);
-  if (runtime.fault != Status::success) runtime.save_report();
+  if (std::exchange(report.in_long_launch, false) || runtime.fault != Status::success)
+    runtime.save_report();
 }
 
 void check_launch(Runtime& runtime, const void* function, const ptx::Launch& launch) {

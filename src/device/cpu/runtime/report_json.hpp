@@ -28,6 +28,7 @@ inline void to_json(nlohmann::json& json, const Report& report) {
   json = {{"findings", report.findings},
           {"failed_launch", report.failed_launch},
           {"failed_calls", report.failed_calls},
+          {"in_long_launch", report.in_long_launch},
           {"thread_instructions", report.thread_instructions}};
   if (report.cannot_run) json["cannot_run"] = *report.cannot_run;
 }
@@ -36,6 +37,7 @@ inline void from_json(const nlohmann::json& json, Report& report) {
   json.at("findings").get_to(report.findings);
   json.at("failed_launch").get_to(report.failed_launch);
   json.at("failed_calls").get_to(report.failed_calls);
+  json.at("in_long_launch").get_to(report.in_long_launch);
   if (json.contains("cannot_run")) report.cannot_run = json["cannot_run"].get<ptx::Unsupported>();
 }
 

@@ -1,0 +1,74 @@
+"""Whole CUDA programs as cases: `program` jobs, and `gridrun run FILE.cu`."""
+
+import pytest
+import yaml
+from support import ROOT
+
+# A program that is not built with the sanitizers cannot load a runtime that is.
+pytestmark = [pytest.mark.nvcc, pytest.mark.unsanitized]
+
+MISUSES = """
+    #include <cstdio>
+    #include <string>
+    __global__ void nothing() {}
+    int main(int, char** arguments) {
+      const std::string misuse = arguments[1];
+      int *x, host[8] = {};
+      cudaMalloc(&x, 16);
+      if (misuse == "overrun") cudaMemcpy(x, host, sizeof host, cudaMemcpyHostToDevice);
+      if (misuse == "launch") nothing<<<1, 2048>>>();
+      if (misuse != "leak") cudaFree(x);
+      if (misuse == "twice") cudaFree(x);
+      if (misuse == "after") cudaMemset(x, 0, 4);
+      std::printf("given %s\\n", arguments[1]);
+    }
+"""
+
+
+def test_the_examples_get_their_verdicts_on_the_cpu(gridrun):
+    path = ROOT / "jobs/programs/programs.yaml"
+    results = gridrun.json("run", path, "--device", "cpu", code=1)["results"]
+    verdicts = {result["case"]: result["reason"] or result["status"] for result in results}
+    assert verdicts == yaml.safe_load(path.read_text())["x-verdicts-on-the-cpu"]
+    assert all(result["emulated"] for result in results)
+    assert "partial[t] += partial[t + gap];" in results[-1]["message"]
+
+
+def test_a_cu_file_runs_with_no_job_file(gridrun, device):
+    gridrun.write("main.cu", MISUSES)
+    shown = gridrun("run", "main.cu", "--device", device, "--", "$HOME: {n} #1").stdout
+    assert shown.startswith("given $HOME: {n} #1\n")
+    assert "no values were compared" in shown
+
+
+@pytest.mark.parametrize(
+    ("misuse", "reason", "text"),
+    [
+        ("overrun", "out_of_bounds", "32 bytes at byte 0 of buffer #1, which has 16"),
+        ("after", "out_of_bounds", "after it was freed"),
+        ("twice", "fault", "freed twice"),
+        ("launch", "launch", "2048 x 1 x 1 threads"),
+        ("leak", None, "never freed: 16 bytes"),
+    ],
+)
+def test_misuse_of_the_runtime_is_found_though_the_program_ignores_it(
+    gridrun, misuse, reason, text
+):
+    gridrun.write("main.cu", MISUSES)
+    run = gridrun.json("run", "main.cu", "--device", "cpu", "--", misuse, code=1 if reason else 0)
+    (result,) = run["results"]
+    assert result["reason"] == reason
+    assert text in result["findings"][0]["message"]
+
+
+def test_a_call_that_the_cpu_lacks_is_named(gridrun):
+    gridrun.write("main.cu", "int main() { return cudaFreeArray(nullptr); }")
+    (result,) = gridrun.json("run", "main.cu", "--device", "cpu", code=3)["results"]
+    assert (result["status"], "cudaFreeArray" in result["message"]) == ("not_run", True)
+
+
+def test_the_runtime_answers_as_an_h100s_does(gridrun):
+    source = ROOT / "tests/cli/programs/runtime_calls.cu"
+    run = gridrun("run", source, "--device", "cpu", code=1)  # it ends with a trap
+    assert run.stdout.startswith(source.with_suffix(".txt").read_text())
+    assert "race" not in run.stdout
