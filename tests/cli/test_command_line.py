@@ -11,7 +11,7 @@ import pytest
 from job_helpers import WRONG_DIGEST, jobs
 
 COMMANDS = (
-    "run resume check generate reproduce submit work status cancel compare report devices ops"
+    "run resume init check generate reproduce submit work status cancel compare report devices ops"
 )
 
 

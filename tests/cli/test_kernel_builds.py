@@ -10,6 +10,7 @@ pytestmark = [pytest.mark.nvcc, pytest.mark.unsanitized]
 
 FLOAT = "typedef float T;\n"
 DOUBLE = "typedef double T;\n"
+ON_CPU = ("--device", "cpu")  # so that a check and a run share one build
 WRONG_TYPE = "is double*, but 'y' holds f32"
 
 
@@ -35,7 +36,7 @@ def refusal(gridrun, *arguments):
 def frozen_files(gridrun):
     """Freezes the job, and checks that the copy has all that its build needs."""
     gridrun("run", "job.yaml", "--device", "cpu", "--out", "run", code=None)
-    gridrun("check", "run/jobs.yaml")
+    gridrun("check", "run/jobs.yaml", *ON_CPU)
     return {file.name for file in (gridrun.folder / "run/inputs").rglob("*") if file.is_file()}
 
 
@@ -100,7 +101,7 @@ def test_what_decides_a_build_is_followed_and_frozen(gridrun, code, keys, files,
     names = {os.path.basename(name) for name in files} - {"other.h"}
     assert frozen_files(gridrun) == {"k.cu", *names}
     gridrun.write(edit[0], edit[1] + "\n")
-    assert message in refusal(gridrun)
+    assert message in refusal(gridrun, *ON_CPU)
 
 
 def test_dots_after_a_link_lead_where_the_compiler_goes(gridrun):
@@ -110,7 +111,7 @@ def test_dots_after_a_link_lead_where_the_compiler_goes(gridrun):
     write_job(gridrun, '#include "lib/a.h"')
     assert frozen_files(gridrun) == {"k.cu", "a.h", "t.h"}
     gridrun.write("real/t.h", DOUBLE)
-    assert WRONG_TYPE in refusal(gridrun)
+    assert WRONG_TYPE in refusal(gridrun, *ON_CPU)
 
 
 def test_the_search_path_of_the_environment_counts(gridrun):
@@ -176,7 +177,22 @@ def test_only_what_is_called_must_link(gridrun):
     write_job(gridrun, code, "libs: [helper], flags: [-Llib]", name="uses_helper", rest="")
     assert frozen_files(gridrun) == {"k.cu", "libhelper.a"}
     shutil.rmtree(gridrun.folder / "lib")
-    assert "cannot find -lhelper" in refusal(gridrun)
+    assert "cannot find -lhelper" in refusal(gridrun, *ON_CPU)
+
+
+def test_sources_may_share_device_code(gridrun, device):
+    gridrun.write("a.cu", "__device__ int f();\n__global__ void k(int* y) { *y = f(); }\n")
+    gridrun.write("b.cu", "__device__ int f() { return VALUE; }\n")
+    job = """
+        jobs:
+          - kernel: {file: a.cu, name: k, sources: [b.cu], defines: {VALUE: 5}, flags: [-rdc=true]}
+            dtype: i32
+            shape: 1
+            args: [y]
+            launch: {block: 1}
+            expect: {y: {formula: 5}}
+    """
+    assert gridrun.run(job, device=device)["k"]["status"] == "passed"
 
 
 NAMES = """

@@ -14,7 +14,7 @@ SOURCE = """
     __global__ void copy(int* y, const int* from) { y[threadIdx.x] = from[threadIdx.x]; }
     __global__ void add_one(int* y) { y[threadIdx.x] += 1; }
     __global__ void count(int* y) { y[0] = ++launches; }
-    __global__ void blocks(int* y) { y[0] = gridDim.x; }
+    __global__ void blocks(int* y) { if (blockIdx.x + threadIdx.x == 0) y[0] = gridDim.x; }
     __global__ void slow_fill(int* y) {
       for (int i = 0; i < 100; ++i) __nanosleep(100000);
       y[threadIdx.x] = 7;
@@ -61,13 +61,12 @@ def _source(gridrun):
     gridrun.write("k.cu", SOURCE)
 
 
-@pytest.mark.gpu
-def test_launchers_are_guarded_timed_and_blamed(gridrun):
-    results = gridrun.run(LAUNCHERS, device="gpu", code=1)
+def test_launchers_are_guarded_timed_and_blamed(gridrun, device):
+    results = gridrun.run(LAUNCHERS, device=device, code=1)
     assert {case: result["reason"] for case, result in results.items()} == {
         "setup": None,
         "restored": None,
-        "poisoned": "mismatch",
+        "poisoned": "mismatch" if device == "gpu" else "uninitialized",
         "overruns": "out_of_bounds",
         "misconfigured": "launch",
         "refuses": "fault",
@@ -77,6 +76,8 @@ def test_launchers_are_guarded_timed_and_blamed(gridrun):
     assert "'t'" in results["overruns"]["message"]
     assert "refuses returned cudaErrorInvalidValue" in results["refuses"]["message"]
     assert "throws threw: no such plan" in results["throws"]["message"]
+    if device == "cpu":
+        return
     assert results["stream"]["kernel_ms"]["median"] > 2
     rates = results["setup"]["rates"]
     assert rates["gb_per_s"] == pytest.approx(2000 * rates["tflop_per_s"], rel=0.05)
@@ -95,8 +96,7 @@ def test_check_holds_a_launcher_to_its_signature(gridrun):
         assert message in gridrun("check", "job.yaml", "--set", change, code=2).stderr
 
 
-@pytest.mark.gpu
-def test_each_case_starts_from_fresh_variables(gridrun):
+def test_each_case_starts_from_fresh_variables(gridrun, device):
     results = gridrun.run(
         """
         defaults: {dtype: i32, shape: 1, outputs: [y], args: [y], launch: {block: 1}}
@@ -107,23 +107,41 @@ def test_each_case_starts_from_fresh_variables(gridrun):
             reference: {function: count_cpu, args: [y]}
             sweep: {seed: [1, 2, 3]}
         """,
-        device="gpu",
+        device=device,
     )
     assert [result["status"] for result in results.values()] == ["passed"] * 6
 
 
-@pytest.mark.gpu
-def test_a_grid_may_use_the_block_and_the_gpus_size(gridrun):
-    blocks = 32 * gridrun.json("devices")["gpus"][0]["multiprocessors"]
+def test_a_grid_may_use_the_block_and_the_gpus_size(gridrun, device):
+    sm_count = gridrun.json("devices")["gpus"][0]["multiprocessors"] if device == "gpu" else 132
+    blocks = 2 * sm_count
     results = gridrun.run(
         f"""
         jobs:
           - {{kernel: {{file: k.cu, name: blocks}}, dtype: i32, shape: 1, args: [y],
-             launch: {{block: 32, grid: block * sm_count}}, expect: {{y: {{formula: {blocks}}}}}}}
+             launch: {{block: 2, grid: block * sm_count}}, expect: {{y: {{formula: {blocks}}}}}}}
         """,
-        device="gpu",
+        device=device,
     )
     assert results["blocks"]["launch"]["grid"][0] == blocks
+
+
+def test_a_reference_may_take_wider_floats(gridrun, device):
+    gridrun.write(
+        "half.cu",
+        """
+        #include <cuda_fp16.h>
+        __global__ void third(const __half* x, __half* y) { y[0] = __half2float(x[0]) / 3; }
+        void third_cpu(const double* x, float* y) { y[0] = x[0] / 3; }
+        """,
+    )
+    job = """
+        jobs:
+          - {kernel: {file: half.cu, name: third}, dtype: f16, inputs: {x: {values: [5]}},
+             outputs: [y], args: [x, y], launch: {block: 1}, reference: {function: third_cpu},
+             verify: {rtol: 0}}
+    """
+    assert gridrun.run(job, device=device)["third"]["status"] == "passed"
 
 
 def write_device_code_job(gridrun, kind, architecture=90):
@@ -154,6 +172,11 @@ def test_device_code_is_held_to_its_parameters(gridrun, kind):
     code = gridrun.folder / f"k.{kind}"
     code.write_bytes(code.read_bytes()[:700])
     gridrun("check", job, code=2)
+
+
+def test_ptx_runs_on_the_cpu_and_a_cubin_does_not(gridrun):
+    gridrun("run", write_device_code_job(gridrun, "ptx"), "--device", "cpu")
+    gridrun("run", write_device_code_job(gridrun, "cubin"), "--device", "cpu", code=3)
 
 
 @pytest.mark.gpu
