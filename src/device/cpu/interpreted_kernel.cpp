@@ -41,6 +41,9 @@ class AdoptedBuffers {
 
 // Readies the interpreter for a fresh load of this build.
 std::shared_ptr<const CompiledKernel> start_afresh(const KernelVariant& variant) {
+  if (variant.file.extension() == ".cubin") {
+    throw BadInput("the CPU cannot run a cubin, which holds no PTX");
+  }
   the_interpreter().reset();
   the_interpreter().use_threads(thread_count());
   auto built = compile_kernel(variant, default_architecture);

@@ -44,6 +44,9 @@ void require_known_calls(const CompiledKernel& built) {
     const bool is_nvidias = std::ranges::any_of(words("cu", "__cuda", "nv", "npp", "nccl"), starts);
     // A C++ function has its parameters in its name, and is the user's own.
     if (!is_nvidias || name.find('(') != std::string_view::npos) return;
+    if (name.starts_with("__cudaRegisterLinkedBinary")) {
+      throw BadInput("the CPU cannot run code that is built with -rdc");
+    }
     if (names.size() < most_named) names.insert(name);
   }
   if (names.empty()) return;
