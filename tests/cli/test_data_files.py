@@ -79,9 +79,8 @@ def test_a_wrong_tensor_name_suggests_near_ones(gridrun):
         ("file: want.csv, columns: %s", "squares", "cubes"),
     ],
 )
-@pytest.mark.gpu
 @pytest.mark.nvcc
-def test_an_expected_file_takes_the_same_keys(gridrun, keys, right, wrong):
+def test_an_expected_file_takes_the_same_keys(gridrun, device, keys, right, wrong):
     gridrun.write(
         "square.cu", "__global__ void square(float* y) { int i = threadIdx.x; y[i] = i * i; }"
     )
@@ -98,7 +97,7 @@ def test_an_expected_file_takes_the_same_keys(gridrun, keys, right, wrong):
                 launch: {{block: 3}}
                 expect: {{y: {{{keys % name}}}}}
         """
-        gridrun.run(job, device="gpu", code=code)
+        gridrun.run(job, device=device, code=code)
 
 
 @pytest.mark.parametrize("dtype", FP8)
