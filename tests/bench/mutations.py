@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "jobs"
 
@@ -96,7 +96,8 @@ def results_of(program: str, job_file: Path, *options: str) -> list[dict[str, An
 def write_mutants(folder: Path) -> dict[str, str]:
     """Writes one job for each mutation, and says what each job's is."""
     examples = yaml.safe_load((EXAMPLES / "kernels/kernels.yaml").read_text())["jobs"]
-    jobs, changes = [], {}
+    jobs: list[dict[str, Any]] = []
+    changes = {}
     for job in examples:
         for file, old, new in MUTATIONS.get(job["name"], []):
             name = f"{job['name']}-{len(jobs)}"
