@@ -270,13 +270,13 @@ class CaseRun {
   }
 
   // `data` with every element covered. Rules 1 looked only at the sample.
-  const TestData& whole_of(const TestData& data) {
-    if (verify_.mode != VerifyMode::sample || spec_.options.rules < 2) return data;
+  const TestData* whole_of(const TestData& data) {
+    if (verify_.mode != VerifyMode::sample || spec_.options.rules < 2) return &data;
     if (!whole_data_) {
       whole_data_ = {data.inputs,
                      make_criteria(spec_, spec_.checks, data.inputs, VerifyMode::full, services())};
     }
-    return *whole_data_;
+    return &*whole_data_;
   }
 
   void repeat_launches(const TestData& data) {
@@ -285,7 +285,7 @@ class CaseRun {
     TelemetryLog telemetry(device_);
     std::optional<RelaunchCheck> check;
     if (is_relaunched(spec_)) {
-      check.emplace(loaded(), data, [&]() -> const TestData& { return whole_of(data); });
+      check.emplace(loaded(), data, [&]() -> const TestData& { return *whole_of(data); });
     }
     if (options.soak_seconds > 0 && check) {
       SoakOutcome outcome = soak(loaded(), *check, telemetry);

@@ -53,17 +53,38 @@ void compare_piece(const TestData& data, bool streams, const Piece& piece, Const
                    thread_scratch(0, piece.bytes));
 }
 
+Sinks sinks_for_outputs(const LoadedCase& loaded, const Path& folder) {
+  Sinks sinks(loaded.spec.buffers.size());
+  for (std::size_t i = 0; i < sinks.size(); ++i) {
+    const Buffer& buffer = loaded.spec.buffers[i];
+    if (!buffer.is_output) continue;
+    sinks[i] =
+        std::make_unique<ArraySink>(buffer, folder.empty() ? Path() : folder / buffer.output_file,
+                                    loaded.spec.options.print, loaded.clock);
+  }
+  return sinks;
+}
+
+void gather(std::span<const BufferReadbacks> by_thread, const Sinks& sinks, Readback& all) {
+  for (std::size_t i = 0; i < sinks.size(); ++i) {
+    for (const BufferReadbacks& part : by_thread) {
+      if (part.empty()) continue;
+      all.buffers[i].mismatches.merge(part[i].mismatches);
+      all.buffers[i].poison.merge(part[i].poison);
+    }
+    if (!sinks[i]) continue;
+    all.buffers[i].record = sinks[i]->finish();
+    if (all.write_error.empty()) all.write_error = sinks[i]->write_error();
+  }
+}
+
 // Without `data`, only the outputs come back, and nothing is compared.
 Readback read_back(LoadedCase& loaded, const TestData* data, const Path& folder) {
   const Case& spec = loaded.spec;
   StageClock& clock = loaded.clock;
-  Sinks sinks(spec.buffers.size());
-  for (std::size_t i = 0; i < sinks.size(); ++i) {
-    const Buffer& buffer = spec.buffers[i];
+  const Sinks sinks = sinks_for_outputs(loaded, folder);
+  for (const Buffer& buffer : spec.buffers) {
     if (buffer.is_output || (data && !buffer.is_scratch)) loaded.bytes_downloaded += buffer.bytes();
-    if (!buffer.is_output) continue;
-    sinks[i] = std::make_unique<ArraySink>(
-        buffer, folder.empty() ? Path() : folder / buffer.output_file, spec.options.print, clock);
   }
   const bool streams = streams_inputs(spec);
   Readback all{blank_readbacks(spec), {std::vector<GuardChanges>(sinks.size())}};
@@ -87,16 +108,7 @@ Readback read_back(LoadedCase& loaded, const TestData* data, const Path& folder)
     });
     if (sinks[i]) sinks[i]->take(piece.chunk, piece.first, found);
   });
-  for (std::size_t i = 0; i < sinks.size(); ++i) {
-    for (const BufferReadbacks& part : by_thread) {
-      if (part.empty()) continue;
-      all.buffers[i].mismatches.merge(part[i].mismatches);
-      all.buffers[i].poison.merge(part[i].poison);
-    }
-    if (!sinks[i]) continue;
-    all.buffers[i].record = sinks[i]->finish();
-    if (all.write_error.empty()) all.write_error = sinks[i]->write_error();
-  }
+  gather(by_thread, sinks, all);
   return all;
 }
 

@@ -15,6 +15,13 @@ constexpr double budget_seconds = 2;
 constexpr double quiet_spread = 0.005;
 constexpr double telemetry_seconds = 0.2;
 
+void warm_up(LoadedCase& loaded, const Timing& timing) {
+  const Stopwatch elapsed;
+  do {
+    launch(loaded, std::nullopt, {timing.cold_cache});
+  } while (elapsed.seconds() < warm_up_seconds);
+}
+
 }  // namespace
 
 TimingSummary summarise(std::vector<double> samples) {
@@ -36,11 +43,9 @@ TimingOutcome time_launches(LoadedCase& loaded, const Timing& timing, RelaunchCh
     const std::optional<ChangedElement> changed = check ? check->check(false) : std::nullopt;
     return changed ? std::optional(check->failure(*changed, name_of_launch())) : std::nullopt;
   };
-  Stopwatch elapsed;
-  do {
-    launch(loaded, std::nullopt, {timing.cold_cache});
-  } while (elapsed.seconds() < warm_up_seconds);
+  warm_up(loaded, timing);
 
+  const Stopwatch elapsed;
   std::vector<double> samples;
   std::size_t next_look = least_samples;
   const auto enough = [&] {
@@ -52,7 +57,6 @@ TimingOutcome time_launches(LoadedCase& loaded, const Timing& timing, RelaunchCh
   };
   const auto last_timed = [&] { return fmt::format("timed launch {}", samples.size()); };
   const bool checks_each = check != nullptr && timing.cold_cache;
-  elapsed.lap();
   for (Stopwatch since_reading; !enough();) {
     const auto poison =
         checks_each ? std::optional(alternating_poison(samples.size())) : std::nullopt;

@@ -59,7 +59,9 @@ Load load_of(const CaseResult& result, const CaseSummary& summary, double millis
 // For 16-bit products. Each is a third or less of what the generation's slowest card can do.
 std::optional<double> least_tflop_per_s(const DeviceInfo& gpu) {
   if (gpu.architecture < 80 || gpu.clock_mhz == 0) return std::nullopt;
-  const int flops_per_clock = gpu.architecture == 90 ? 1365 : gpu.architecture == 80 ? 400 : 100;
+  int flops_per_clock = 100;
+  if (gpu.architecture == 80) flops_per_clock = 400;
+  if (gpu.architecture == 90) flops_per_clock = 1365;
   return 1e-6 * flops_per_clock * gpu.multiprocessors * gpu.clock_mhz;
 }
 
@@ -82,6 +84,13 @@ double usual_rate(const GpuWork& work, std::size_t index, std::span<const GpuWor
   }
   std::ranges::sort(rates);
   return rates.empty() ? 0 : rates[rates.size() / 2];
+}
+
+Cause cause_of_slowness(const HardwareResult& result, double other, std::string_view which) {
+  const std::string text = fmt::format("{}: {:.4g} {}, and {} {:.4g}", result.id, result.rate,
+                                       result.unit, which, other);
+  if (result.load == Load::link) return {HealthVerdict::warning, "slow_link", text, action::reseat};
+  return {HealthVerdict::failed, "slow", text, action::idle};
 }
 
 }  // namespace
@@ -116,12 +125,7 @@ void judge_work(const GpuWork& work, std::span<const GpuWork> node,
     if (result.is_unchecked) health.not_checked.push_back(result.id);
     if (result.rate == 0) continue;
     const auto too_slow = [&](double other, std::string_view which) {
-      const bool is_link = result.load == Load::link;
-      health.causes.push_back({is_link ? HealthVerdict::warning : HealthVerdict::failed,
-                               is_link ? "slow_link" : "slow",
-                               fmt::format("{}: {:.4g} {}, and {} {:.4g}", result.id, result.rate,
-                                           result.unit, which, other),
-                               is_link ? action::reseat : action::idle});
+      health.causes.push_back(cause_of_slowness(result, other, which));
     };
     if (result.load != Load::other) {
       const std::optional<double> least = least_rate(result.load, work.info, link_gb_per_s);

@@ -171,7 +171,7 @@ GivenTolerance read_tolerance(Params& params, const Node& map) {
     figures.*figure = value;
   }
   const Node* const base = map.find("relative_to");
-  if (base && as_choice(*base, "relative_to", words("value", "change")) == 1)
+  if (base != nullptr && as_choice(*base, "relative_to", words("value", "change")) == 1)
     given.of_change = base;
   return given;
 }

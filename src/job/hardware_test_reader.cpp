@@ -40,8 +40,8 @@ const HardwareOp* find_hardware_op(const Node* op) {
 }
 
 void read_hardware_test(CaseReader& reader, const HardwareOp& op) {
-  for (const std::string_view key : {"kernel", "command", "metrics", "inputs", "outputs", "expect",
-                                     "launch", "args", "reference"}) {
+  for (const std::string_view key : {"kernel", "program", "command", "metrics", "inputs", "outputs",
+                                     "expect", "launch", "args", "reference"}) {
     reader.with_key(key, [&](const Node& node) {
       throw JobError(node, fmt::format("{} has no '{}': it writes and checks patterns of its own",
                                        op.name, key));

@@ -62,32 +62,27 @@ FrozenPaths read_frozen(const Node& map) {
   return paths;
 }
 
-void read_settings(const Node& root, JobFile& file) {
-  for (const auto& entry : root.entries) {
-    const std::string& key = entry.key->text;
-    const Node& value = *entry.value;
-    file.mistakes.attempt([&] {
-      if (key == "version" && Params(nullptr, nullptr).whole(value, "version") != 1) {
-        throw JobError(
-            value,
-            "this gridrun reads version 1 of the job file; a later one needs a newer gridrun");
-      }
-      if (key == "name") file.name = as_text(value, "name");
-      if (key == "device") {
-        file.device = located(value, [&] { return parse_device_choice(as_text(value, "device")); });
-      }
-      if (key == "python") file.python = program_beside(file.path, as_text(value, "python"));
-      if (key == "slurm") file.slurm = read_slurm(value);
-      if (key == "node") file.node = read_node_needs(value, file.mistakes);
-      if (key == "frozen") file.frozen = read_frozen(value);
-      if (std::ranges::count(keys_of(Section::top), key) > 0 || key.starts_with("x-")) return;
-      const bool of_job = std::ranges::count(keys_of(Section::job), key) > 0;
-      throw JobError(*entry.key,
-                     fmt::format("unknown key '{}' at the top level{}", shortened(key, 60),
-                                 of_job ? "; it belongs in a job under 'jobs', or in 'defaults'"
-                                        : spelling_hint(key, keys_of(Section::top))));
-    });
+void read_setting(const Entry& entry, JobFile& file) {
+  const std::string& key = entry.key->text;
+  const Node& value = *entry.value;
+  if (key == "version" && Params(nullptr, nullptr).whole(value, "version") != 1) {
+    throw JobError(
+        value, "this gridrun reads version 1 of the job file; a later one needs a newer gridrun");
   }
+  if (key == "name") file.name = as_text(value, "name");
+  if (key == "device") {
+    file.device = located(value, [&] { return parse_device_choice(as_text(value, "device")); });
+  }
+  if (key == "python") file.python = program_beside(file.path, as_text(value, "python"));
+  if (key == "slurm") file.slurm = read_slurm(value);
+  if (key == "node") file.node = read_node_needs(value, file.mistakes);
+  if (key == "frozen") file.frozen = read_frozen(value);
+  if (std::ranges::count(keys_of(Section::top), key) > 0 || key.starts_with("x-")) return;
+  const bool of_job = std::ranges::count(keys_of(Section::job), key) > 0;
+  throw JobError(*entry.key,
+                 fmt::format("unknown key '{}' at the top level{}", shortened(key, 60),
+                             of_job ? "; it belongs in a job under 'jobs', or in 'defaults'"
+                                    : spelling_hint(key, keys_of(Section::top))));
 }
 
 std::string default_name(const Node& job) {
@@ -241,7 +236,8 @@ JobFile parse_job_file(const Path& path, std::string text, std::span<const std::
     if (root->is_null()) throw JobError(*root, "the file is empty; it needs a 'jobs' list");
     if (!root->is_map()) wrong_kind(*root, "a job file", "a map with a 'jobs' list");
     root = with_lowercase_keys(root, "", file.mistakes);
-    read_settings(*root, file);
+    for (const Entry& entry : root->entries)
+      file.mistakes.attempt([&] { read_setting(entry, file); });
     read_jobs(*root, overrides, file);
   });
   if (file.jobs.empty()) file.mistakes.throw_if_any();

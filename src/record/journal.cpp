@@ -85,7 +85,10 @@ JournalContent read_journal(const Path& file, const CaseList& cases) {
     };
     std::pair<ResultHeading, std::string> result;
     try {
-      if (!is_result(line)) return add_attempt_line(line, content.attempt);
+      if (!is_result(line)) {
+        add_attempt_line(line, content.attempt);
+        return;
+      }
       result = parse_result_heading(line);
     } catch (const BadInput& problem) {
       throw_bad_line(problem);

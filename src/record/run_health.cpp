@@ -59,61 +59,84 @@ Cause cause_of_gaps(std::size_t cases, const Attempt* last, bool is_fleet) {
           action::again};
 }
 
-}  // namespace
-
-std::vector<NodeHealth> RunRecord::judge_nodes() const {
-  const Manifest& manifest = folder_.manifest;
-  const bool is_check = manifest.checks_nodes();
-  std::map<std::string, NodeEvidence> nodes;
-  std::vector<NodeEvidence*> node_of_shard(manifest.shards);
-  std::vector<const Attempt*> last_of_shard(manifest.shards);
-  const auto node_named = [&](const std::string& name) {
-    const auto scope = is_check ? NodeEvidence::Scope::active : NodeEvidence::Scope::damage;
-    const bool uses_gpus = manifest.device.kind != DeviceChoice::Kind::cpu;
-    return &nodes.try_emplace(name, NodeEvidence{name, scope, uses_gpus, manifest.node_needs})
-                .first->second;
-  };
-  for (std::size_t i = 0; i < manifest.nodes.size(); ++i) {
-    node_of_shard[i] = node_named(manifest.nodes[i]);
-    std::optional<std::uint64_t>& gpus = node_of_shard[i]->needs.gpus;
-    if (i < manifest.gpus_of_node.size()) {
+class NodeGatherer {
+ public:
+  explicit NodeGatherer(const Manifest& manifest)
+      : manifest_(manifest), node_of_shard_(manifest.shards), last_of_shard_(manifest.shards) {
+    for (std::size_t i = 0; i < manifest.nodes.size(); ++i) {
+      node_of_shard_[i] = &node_named(manifest.nodes[i]);
+      if (i >= manifest.gpus_of_node.size()) continue;
+      std::optional<std::uint64_t>& gpus = node_of_shard_[i]->needs.gpus;
       gpus = std::max<std::uint64_t>(gpus.value_or(0), manifest.gpus_of_node[i]);
     }
   }
-  for (const Attempt& attempt : attempts_) {
-    const unsigned shard = attempt.shard().value_or(manifest.shards);
-    if (shard >= manifest.shards) continue;
-    if (manifest.nodes.empty()) node_of_shard[shard] = node_named(attempt.header["host"]);
-    const Attempt* const earlier = std::exchange(last_of_shard[shard], &attempt);
-    if (!manifest.nodes.empty() && earlier && was_restarted(*earlier, attempt)) {
-      node_of_shard[shard]->causes.push_back(died_cause());
+
+  void add(const Attempt& attempt) {
+    const unsigned shard = attempt.shard().value_or(manifest_.shards);
+    if (shard >= manifest_.shards) return;
+    if (!is_fleet()) node_of_shard_[shard] = &node_named(attempt.header["host"]);
+    const Attempt* const earlier = std::exchange(last_of_shard_[shard], &attempt);
+    if (is_fleet() && earlier && was_restarted(*earlier, attempt)) {
+      node_of_shard_[shard]->causes.push_back(died_cause());
     }
-    add_attempt(attempt, *node_of_shard[shard]);
+    add_attempt(attempt, *node_of_shard_[shard]);
   }
+
+  // After all attempts, and in the order of the cases.
+  void add(const CaseResult& result) {
+    const auto node = nodes_.find(is_fleet() ? manifest_.nodes[result.key.shard] : result.host);
+    GpuWork* const work = node == nodes_.end() ? nullptr : work_on(node->second, result.uuid());
+    std::optional<HardwareResult> kept = hardware_result(result);
+    if (kept && work) work->results.push_back(*std::move(kept));
+  }
+
+  void add_gaps(std::span<const Counts> by_shard) {
+    for (std::size_t shard = 0; shard < by_shard.size(); ++shard) {
+      if (by_shard[shard].not_run == 0 || !node_of_shard_[shard]) continue;
+      node_of_shard_[shard]->causes.push_back(
+          cause_of_gaps(by_shard[shard].not_run, last_of_shard_[shard], is_fleet()));
+    }
+  }
+
+  [[nodiscard]] std::vector<NodeHealth> verdicts() const {
+    std::vector<NodeHealth> all;
+    for (const auto& [name, evidence] : nodes_) {
+      NodeHealth node = judge_node(evidence);
+      if (manifest_.checks_nodes() || node.verdict() != HealthVerdict::healthy)
+        all.push_back(std::move(node));
+    }
+    return all;
+  }
+
+ private:
+  [[nodiscard]] bool is_fleet() const { return !manifest_.nodes.empty(); }
+
+  NodeEvidence& node_named(const std::string& name) {
+    using enum NodeEvidence::Scope;
+    const NodeEvidence blank{name, manifest_.checks_nodes() ? active : damage,
+                             manifest_.device.kind != DeviceChoice::Kind::cpu,
+                             manifest_.node_needs};
+    return nodes_.try_emplace(name, blank).first->second;
+  }
+
+  const Manifest& manifest_;
+  std::map<std::string, NodeEvidence> nodes_;
+  std::vector<NodeEvidence*> node_of_shard_;
+  std::vector<const Attempt*> last_of_shard_;
+};
+
+}  // namespace
+
+std::vector<NodeHealth> RunRecord::judge_nodes() const {
+  NodeGatherer nodes(folder_.manifest);
+  for (const Attempt& attempt : attempts_) nodes.add(attempt);
+  if (!folder_.manifest.checks_nodes()) return nodes.verdicts();
   for (const auto& [key, held] : results_) {
-    if (!is_check) break;
     const ResultLine line = read(key);
-    if (held.status == Status::passed && !line.may_be_timed()) continue;
-    const CaseResult result = line.decode();
-    NodeEvidence& node = manifest.nodes.empty() && nodes.contains(result.host)
-                             ? nodes[result.host]
-                             : *node_of_shard[key.shard];
-    GpuWork* const work = work_on(node, result.uuid());
-    if (auto kept = hardware_result(result); kept && work)
-      work->results.push_back(*std::move(kept));
+    if (held.status != Status::passed || line.may_be_timed()) nodes.add(line.decode());
   }
-  const std::vector<Counts> counts = is_check ? counts_by_shard() : std::vector<Counts>();
-  for (std::size_t shard = 0; shard < counts.size(); ++shard) {
-    if (counts[shard].not_run == 0 || !node_of_shard[shard]) continue;
-    node_of_shard[shard]->causes.push_back(
-        cause_of_gaps(counts[shard].not_run, last_of_shard[shard], !manifest.nodes.empty()));
-  }
-  std::vector<NodeHealth> verdicts;
-  for (const auto& [name, evidence] : nodes) {
-    NodeHealth node = judge_node(evidence);
-    if (is_check || node.verdict() != HealthVerdict::healthy) verdicts.push_back(std::move(node));
-  }
-  return verdicts;
+  nodes.add_gaps(counts_by_shard());
+  return nodes.verdicts();
 }
 
 const std::vector<NodeHealth>& RunRecord::health() const {

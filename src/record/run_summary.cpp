@@ -1,7 +1,5 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
+#include <set>
 
 #include "base/version.hpp"
 #include "record/health_json.hpp"
@@ -15,7 +13,8 @@ void add_once(Json& list, const Json& item) {
   if (!item.is_null() && std::ranges::count(items, item) == 0) items.push_back(item);
 }
 
-void add_devices(const Attempt& attempt, Json& summary) {
+// `listed` has the text of each device so far, of which a fleet has thousands.
+void add_devices(const Attempt& attempt, std::set<std::string>& listed, Json& summary) {
   for (const Json& worker : attempt.devices) {
     Json device = worker.value("device", Json());
     if (!device.is_object()) continue;
@@ -24,9 +23,17 @@ void add_devices(const Attempt& attempt, Json& summary) {
       summary["driver"] = device["driver"] = worker.value("driver", Json());
     }
     device["host"] = attempt.header["host"];
-    add_once(summary["devices"], device);
+    if (listed.insert(to_text(device)).second) summary["devices"].push_back(device);
     add_once(summary["notes"], worker.value("note", Json()));
   }
+}
+
+void add_passed_over(const Manifest& manifest, Json& summary) {
+  if (manifest.passed_over.empty()) return;
+  summary["passed_over"] = manifest.passed_over;
+  std::string names;
+  for (const auto& [name, state] : manifest.passed_over) names += (names.empty() ? "" : ",") + name;
+  summary["notes"].push_back("passed over, as drained or down: " + names);
 }
 
 }  // namespace
@@ -62,6 +69,7 @@ Json RunRecord::summary() const {
                   {"counts", totals.json()}};
   // The environment is that of the latest attempt that opened a device. `devices` lists them all.
   std::size_t workers = 0;
+  std::set<std::string> devices;
   for (const Attempt& attempt : attempts_) {
     if (!attempt.shard()) continue;
     if (++workers == 1) summary["started"] = attempt.header["started"];
@@ -70,7 +78,7 @@ Json RunRecord::summary() const {
         summary[key] = attempt.header[key];
       }
     }
-    add_devices(attempt, summary);
+    add_devices(attempt, devices, summary);
     for (const Json& note : attempt.header.value("notes", Json())) add_once(summary["notes"], note);
     if (attempt.end.is_null()) continue;
     summary["ended"] = std::max(summary["ended"], attempt.end["time"]);
@@ -79,13 +87,7 @@ Json RunRecord::summary() const {
     }
   }
   summary["attempts"] = workers;
-  if (!manifest.passed_over.empty()) {
-    summary["passed_over"] = manifest.passed_over;
-    std::vector<std::string_view> names;
-    for (const auto& [name, why] : manifest.passed_over) names.emplace_back(name);
-    summary["notes"].push_back(
-        fmt::format("passed over, as drained or down: {}", fmt::join(names, ",")));
-  }
+  add_passed_over(manifest, summary);
   if (manifest.checks_nodes() || !health().empty()) summary["health"] = health();
   if (!known_message_.empty()) summary["message"] = known_message_;
   if (summary["state"] == "running") summary["ended"] = nullptr;

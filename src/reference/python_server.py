@@ -16,38 +16,46 @@ import json
 import os
 import socket
 import traceback
+from types import ModuleType
+from typing import Any, Dict, List, Optional, Sequence, Set
+
+# These spellings, since a cluster may have a Python as old as 3.8.
+# ruff: noqa: UP006, UP035, UP045
+Message = Dict[str, Any]
+Array = Any  # NumPy's, which may be missing
 
 channel = socket.socket(fileno=3)
 channel.set_inheritable(False)
 reader = channel.makefile("rb")
-modules = {}  # by file
-own_files = {}  # for each of those, itself and the files beside it that it imports
-folder_in_use = None
+modules: Dict[str, ModuleType] = {}  # by file
+# For each of those, itself and the files beside it that it imports.
+own_files: Dict[str, Set[str]] = {}
+folder_in_use: Optional[str] = None
 
 
 class MistakeError(Exception):
     """One that needs no traceback."""
 
 
-def send(message, arrays=()):
+def send(message: Message, arrays: Sequence[Array] = ()) -> None:
     text = json.dumps(message).encode()
     channel.sendall(len(text).to_bytes(8, "little") + text)
     for array in arrays:
         channel.sendall(array.reshape(-1).view("u1"))
 
 
-def receive_array(dtype, shape):
-    array = np.empty(shape, dtype)
+def receive_array(dtype: str, shape: List[int]) -> Array:
+    array: Array = np.empty(shape, dtype)
     reader.readinto(array.reshape(-1).view("u1"))
     return array
 
 
-def parse(path):
+def parse(path: str) -> ast.Module:
     with open(path, "rb") as file:
         return ast.parse(file.read(), path)
 
 
-def imported_names(node):
+def imported_names(node: ast.AST) -> List[str]:
     if isinstance(node, ast.Import):
         return [alias.name for alias in node.names]
     if isinstance(node, ast.ImportFrom):
@@ -55,7 +63,7 @@ def imported_names(node):
     return []
 
 
-def files_beside(path, folder, found):
+def files_beside(path: str, folder: str, found: Set[str]) -> Set[str]:
     """Adds the file to `found`, with those in `folder` that it imports, running none of them."""
     found.add(path)
     for node in ast.walk(parse(path)):
@@ -70,12 +78,12 @@ def files_beside(path, folder, found):
     return found
 
 
-def enter_folder_of(path):
+def enter_folder_of(path: str) -> None:
     """Two folders may each have a module of the same name."""
     global folder_in_use
     folder = os.path.dirname(path)
     if folder != folder_in_use:
-        known = set().union(*own_files.values())
+        known = {file for files in own_files.values() for file in files}
         for name, module in list(sys.modules.items()):
             if known and getattr(module, "__dict__", {}).get("__file__") in known:
                 del sys.modules[name]
@@ -85,7 +93,7 @@ def enter_folder_of(path):
         own_files[path] = files_beside(path, folder, set())
 
 
-def describe(request):
+def describe(request: Message) -> Message:
     if "expression" in request:
         nodes = list(ast.walk(ast.parse(request["expression"].strip(), "<numpy>", "eval")))
         names = [node for node in nodes if isinstance(node, ast.Name)]
@@ -113,18 +121,20 @@ def describe(request):
     return {**reply, "parameters": parameters}
 
 
-def load(request):
+def load(request: Message) -> Message:
     path = request["file"]
     enter_folder_of(path)
     if path not in modules:
         spec = importlib.util.spec_from_file_location(f"gridrun_file_{len(modules)}", path)
+        if not spec or not spec.loader:
+            raise MistakeError("it is not a Python file")
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         modules[path] = module
     return {}
 
 
-def values_by_name(result, names):
+def values_by_name(result: Any, names: List[str]) -> Dict[str, Any]:
     if isinstance(result, dict):
         return result
     values = result if isinstance(result, tuple) else (result,)
@@ -135,7 +145,7 @@ def values_by_name(result, names):
     return {name: values[at] for at, name in enumerate(names)}
 
 
-def as_array(value, wanted):
+def as_array(value: Any, wanted: Message) -> Array:
     name = wanted["name"]
     if value is None:
         raise MistakeError(f"it returned nothing for '{name}'")
@@ -154,7 +164,7 @@ def as_array(value, wanted):
     return np.asarray(array, array.dtype.newbyteorder("="), order="C")
 
 
-def call(request, arrays):
+def call(request: Message, arrays: List[Array]) -> List[Array]:
     scope = {"rng": np.random.default_rng(request["seed"])} if "seed" in request else {}
     values = [
         (one["name"], arrays.pop(0) if "dtype" in one else eval(one["value"], scope))
@@ -170,20 +180,21 @@ def call(request, arrays):
     return [as_array(found.get(wanted["name"]), wanted) for wanted in request["wanted"]]
 
 
-def explain(error, request):
+def explain(error: BaseException, request: Message) -> Message:
     if isinstance(error, ModuleNotFoundError) and error.name:
         return {"missing": error.name}
     if isinstance(error, MistakeError):
         return {"error": str(error)}
     text = f"{type(error).__name__}: {error}"
-    own = own_files.get(request.get("file"), ())
+    own = own_files.get(request.get("file", ""), set())
     places = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
     places = [place for place in places if place[0] in own]
     if isinstance(error, SyntaxError):
         text = f"SyntaxError: {error.msg}"
         places = [(error.filename, error.lineno)] if "file" in request and error.filename else []
     elif request["logged"]:
-        traceback.print_exception(type(error), error, error.__traceback__.tb_next)
+        below_this_file = error.__traceback__.tb_next if error.__traceback__ else None
+        traceback.print_exception(type(error), error, below_this_file)
     if not places:
         return {"error": text}
     return {
@@ -192,7 +203,7 @@ def explain(error, request):
     }
 
 
-def serve():
+def serve() -> None:
     while length := reader.read(8):
         request = json.loads(reader.read(int.from_bytes(length, "little")).decode("utf-8"))
         if "file" in request:

@@ -81,18 +81,21 @@ void Comparison::add(Change change, const ComparedResult& subject, std::string d
   differences_.push_back({change, &subject, std::move(detail), verdict});
 }
 
+void Comparison::miss_result(const ComparedResult& before, const RunRecord& baseline) {
+  const std::vector<std::string>& nodes = baseline.folder().manifest.nodes;
+  if (!nodes.empty() && run_folder_.manifest.passed_over.contains(nodes.at(before.key.shard)))
+    return;
+  const bool on_one_of_several = !before.place.empty() && !before.uuid.empty();
+  add(Change::missing, before,
+      "only the baseline has it" + (on_one_of_several ? fmt::format(" on {}", before.uuid) : ""));
+}
+
 void Comparison::compare_result(const ResultPair& pair, const RunRecord& baseline,
                                 const RunRecord& run) {
   const ComparedResult* const before = pair.before;
   const ComparedResult* const now = pair.now;
   if (!now) {
-    const std::vector<std::string>& nodes = baseline.folder().manifest.nodes;
-    if (!nodes.empty() && run.folder().manifest.passed_over.contains(nodes.at(before->key.shard)))
-      return;
-    const bool on_one_of_several = !before->place.empty() && !before->uuid.empty();
-    add(Change::missing, *before,
-        "only the baseline has it" +
-            (on_one_of_several ? fmt::format(" on {}", before->uuid) : ""));
+    miss_result(*before, baseline);
   } else if (!now->has_verdict()) {
     const std::string why = run.result(now->key).why_not_run;
     add(Change::missing, *now, why.empty() ? "it did not run" : why);

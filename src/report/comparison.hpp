@@ -67,6 +67,7 @@ class Comparison {
 
  private:
   void add(Change change, const ComparedResult& subject, std::string detail);
+  void miss_result(const ComparedResult& before, const RunRecord& baseline);
   void compare_result(const ResultPair& pair, const RunRecord& baseline, const RunRecord& run);
   void compare_digests(const CaseResult& before, const CaseResult& now,
                        const ComparedResult& subject);

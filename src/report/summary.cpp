@@ -153,9 +153,9 @@ std::string format_brief(const RunRecord& record) {
   record.for_each_result(
       [&](const ResultLine& line) {
         if (line.status != Status::failed) return;
-        CaseResult result = line.decode();
-        const std::string reason(result.reason());
-        ++groups.try_emplace(reason, std::move(result), 0).first->second.second;
+        const CaseResult result = line.decode();
+        auto& [first, count] = groups[std::string(result.reason())];
+        if (++count == 1) first = result;
       },
       0);
   std::string text;

@@ -141,16 +141,17 @@ void WorkerQueue::end_worker(std::optional<Overrun> overrun) {
 void WorkerQueue::finish_ending() {
   const std::optional<int> status = worker_->process().wait(0.02);
   if (!ending_ || (!status && ending_->since_kill.seconds() < step_timeout_seconds())) return;
+  const auto ending = *ending_;
   // It may have finished cases that have not been read yet.
   while (is_readable(worker_->socket()) && worker_->lines.receive(worker_->socket())) {
   }
   while (std::optional<std::string> line = worker_->lines.next_line()) handle(*std::move(line));
   const bool in_case = device_open_ && !tasks_.empty() && current_case() == tasks_.front().index &&
-                       ending_->overrun_case == current_case();
+                       ending.overrun_case == current_case();
   if (const auto index = current_case()) {
     remove_temporaries(case_folder(run_, plan_, {*index, setup_.shard, setup_.slot}), setup_.token);
   }
-  if (error_.empty()) blame_ending(status, in_case, ending_->overrun);
+  if (error_.empty()) blame_ending(status, in_case, ending.overrun);
   // One that will not die stays, for the destructor, and its queue has an error.
   if (status) worker_.reset();
   ending_.reset();

@@ -88,7 +88,7 @@ def test_generate_writes_the_inputs_that_a_run_uses(gridrun):
 
 def test_ops_and_devices(gridrun, has_gpu):
     names = [op["name"] for op in gridrun.json("ops")["ops"]]
-    assert names == ["add", "add_scalar", "square", "matmul", "subset_sums"]
+    assert names == ["add", "add_scalar", "square", "matmul", "subset_sums", "memory_test", "copy"]
     assert [line.split()[0] for line in gridrun("ops").stdout.splitlines()[1:]] == names
     listing = gridrun("devices").stdout
     assert gridrun.json("devices")["cpu"]["name"] in listing

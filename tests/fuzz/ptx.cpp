@@ -25,7 +25,7 @@ void run_briefly(const Kernel& kernel, Memory& memory) {
     if (size > 0)
       std::memcpy(&launch.parameters[offset], &value, std::min<std::size_t>(size, sizeof value));
   }
-  launch.carry_on = [](const Progress&) { return false; };
+  launch.watcher.carry_on = [](const Progress&) { return false; };
   if (!why_not_launch(kernel, launch)) run(kernel, launch, memory);
 }
 
