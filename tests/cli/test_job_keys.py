@@ -28,7 +28,7 @@ def test_an_op_and_a_shape_are_enough(gridrun, device):
     want |= {"status": "passed", "reason": None, "message": None}
     assert {key: result[key] for key in want} == want
     assert result["device"]["kind"] == device
-    assert result["verify"] == {"mode": "full", "checked": 5, "mismatches": 0}
+    assert result["verify"].items() >= {"mode": "full", "checked": 5, "mismatches": 0}.items()
     assert result["kernel_ms"]["samples"] == 1
     assert result["outputs"]["c"]["file"] == "outputs/add/c.npy"
     summary = json.loads((folder / "run.json").read_text())
