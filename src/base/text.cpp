@@ -82,7 +82,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::string spelling_hint(std::string_view word, std::span<const std::string_view> known) {
   constexpr std::size_t longest_compared = 64;
-  constexpr std::size_t most_listed = 24;
+  constexpr std::size_t most_listed = 32;
   const std::string lower = to_lower(word.substr(0, longest_compared));
   std::string_view nearest;
   std::size_t least = std::min<std::size_t>(3, (lower.size() + 1) / 3) + 1;

@@ -32,6 +32,10 @@ def process_fields(pid):
     return []
 
 
+def command_line_of(pid):
+    return Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")
+
+
 @contextlib.contextmanager
 def in_the_slow_case(gridrun, *arguments):
     """Starts a command, and gives it with its worker's pid once the slow case is under way."""
@@ -46,7 +50,9 @@ def in_the_slow_case(gridrun, *arguments):
         try:
             wait_until(lambda: counts() == (begun + 1, 1))
             pids = filter(str.isdigit, os.listdir("/proc"))
-            [worker] = [int(pid) for pid in pids if process_fields(pid)[1:2] == [str(process.pid)]]
+            children = [int(pid) for pid in pids if process_fields(pid)[1:2] == [str(process.pid)]]
+            # On a GPU, another child watches NVML.
+            [worker] = [pid for pid in children if b"worker" in command_line_of(pid)]
             yield process, worker
         finally:
             process.kill()

@@ -6,6 +6,7 @@ import re
 import shutil
 
 import pytest
+import yaml
 from support import ROOT
 
 pytestmark = pytest.mark.nvcc
@@ -180,10 +181,9 @@ def test_failures_stay_with_their_case_and_prints_go_to_the_log(gridrun, write_j
 @pytest.mark.gpu
 def test_every_bug_gets_its_verdict_in_one_run(gridrun):
     path = ROOT / "jobs/bugs/bugs.yaml"
-    listed = path.read_text().split("x-verdicts:\n")[1].split("\n\n")[0]
     results = {r["case"]: r for r in gridrun.json("run", path, code=1)["results"]}
     verdicts = {case: result["reason"] or result["status"] for case, result in results.items()}
-    assert verdicts == dict(re.findall(r"  (\S+): (\w+)", listed))
+    assert verdicts == yaml.safe_load(path.read_text())["x-verdicts"]
     assert results["no-bounds-check"]["message"].startswith("812 elements written past the end")
     assert "covers 112 x 48: is a bounds check missing" in results["no-bounds-check"]["message"]
     assert "the tail, from index 768 on" in results["grid-rounded-down"]["message"]

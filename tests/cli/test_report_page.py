@@ -87,7 +87,7 @@ def test_the_table_sorts_filters_and_opens(runs, show):
         timed(result, [9, 10, 0.5, 100, 2, 3, 4][result["index"]])
 
     page = show(runs.make("a", by_index, only("sum", failed)))
-    kernel_times = "#cases .case td:nth-child(3)"
+    kernel_times = "#cases .case td:nth-child(4)"
     rising = [f"{ms:#.4g} ms" for ms in (0.5, 2, 3, 4, 9, 10, 100)]
     page.click("#cases th button", "Kernel")
     assert page.texts(kernel_times) == rising
@@ -157,7 +157,11 @@ def test_the_fleet_grid_points_at_the_bad_gpus(runs, show):
 
 def test_history_has_a_line_for_each_gpu_and_the_newest_run_decides(runs, show):
     def drifted(day):
-        return only("GPU-c", only("sum", lambda result: timed(result, day)))
+        def slow_down(result):
+            timed(result, day)
+            result["code"] = "user"  # a built-in as slow as this would fail the GPU
+
+        return only("GPU-c", only("sum", slow_down))
 
     runs.make("d1", drifted(1), nodes=FLEET, day=1)
     runs.make("d2", drifted(2), only("GPU-a", only("sum", failed)), nodes=FLEET, day=2)

@@ -40,6 +40,8 @@ MAPS = {
     "output": lambda value: own(outputs={"y": value}),
     "expectation": lambda value: own(expect={"y": value}),
     "outcome": lambda value: {"jobs": [{"command": "true", "expect": value}]},
+    "work": lambda value: own(work=value),
+    "program": lambda value: {"jobs": [{"program": value}]},
     "limit": lambda value: builtin(limits={"seed": value}),
 }
 WORDS = {
@@ -48,9 +50,7 @@ WORDS = {
     "keep": lambda word: builtin(keep=word),
     "mode": lambda word: builtin(verify=word),
     "cache": lambda word: builtin(timing={"cache": word}),
-    "relative_to": lambda word: own(
-        inputs=["y"], expect={"y": {"formula": 1, "relative_to": word}}
-    ),
+    "relative_to": lambda word: builtin(verify={"relative_to": word}),
     "flag": lambda word: builtin(inputs={"a": {"cast": word}}),
 }
 
@@ -95,6 +95,8 @@ def test_fixed_words_are_the_parsers(gridrun, name):
         assert listed - {"..."} < set(words)
         listed = set(words)
     assert {word for word in words if isinstance(word, str)} == listed
+    if name == "relative_to":  # "change" is only for an own kernel's in-place output
+        words = ["value"]
     check(gridrun, {"jobs": [WORDS[name](word)["jobs"][0] for word in words]}, code=0)
 
 

@@ -27,7 +27,7 @@ def test_each_bug_fails_for_its_own_reason_and_each_twin_passes(gridrun, device)
     }
     if device == "cpu":  # which names the line, and does not time
         wanted["share_out"] = ({None}, "")
-        wanted["tally"] = ({"uninitialized"}, "twins.cu:")
+        wanted["tally"] = wanted["accumulate"] = ({"uninitialized"}, "twins.cu:")
         wanted["difference"] = wanted["copy"] = ({"out_of_bounds"}, "twins.cu:")
     for result in (r for r in results if r["sweep"]["params.bug"]):
         reasons, text = wanted[result["job"]]
