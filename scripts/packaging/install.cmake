@@ -7,6 +7,8 @@ set_target_properties(gridrun PROPERTIES
   INSTALL_RPATH "$ORIGIN/../lib/gridrun"
   INSTALL_RPATH_USE_LINK_PATH ON
   BUILD_WITH_INSTALL_RPATH ON)
+# An RPATH, unlike a RUNPATH, also holds for the libraries that those need.
+target_link_options(gridrun PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS gridrun)
 set_target_properties(gridrun_runtime PROPERTIES INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS gridrun_runtime LIBRARY DESTINATION lib/gridrun)

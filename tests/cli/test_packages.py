@@ -120,7 +120,8 @@ def test_the_manuals_links_lead_somewhere(prefix):
         linked = page.parent / file if file else page
         assert linked.exists(), f"{page.name} links to {file}"
         if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+            shown = re.sub(r"\]\([^)]*\)", "", linked.read_text().lower())  # without links' targets
+            headings = re.findall(r"^#+ (.*)", shown, re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
 
 
