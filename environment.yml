@@ -16,6 +16,7 @@ dependencies:
   - libzip
   - nlohmann_json
   - pugixml
+  - re2
   - spdlog >=1.12 # earlier ones bring a fmt of their own
   - xxhash
   - yaml-cpp

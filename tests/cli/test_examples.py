@@ -40,7 +40,7 @@ def as_job_file(block):
 
 
 def example(value, text, name):
-    compiles = re.search(r"\bkernel:", text)
+    compiles = re.search(r"\b(kernel|program):", text)
     return pytest.param(value, id=name, marks=[pytest.mark.nvcc] if compiles else [])
 
 
@@ -62,6 +62,7 @@ def job_files():
 def test_jobs_in_the_manual(gridrun, job):
     # The pages name the example kernels as neighbours, and the data as ../data.
     shutil.copytree(ROOT / "jobs/kernels", gridrun.folder / "jobs")
+    shutil.copytree(ROOT / "jobs/programs", gridrun.folder / "jobs", dirs_exist_ok=True)
     shutil.copytree(ROOT / "data", gridrun.folder / "data")
     assert gridrun.json("check", gridrun.write("jobs/example.yaml", job))["count"] > 0
 

@@ -208,8 +208,8 @@ TEST_P(PlantedFault, AFailureKeepsTheWantedValuesBesideTheOutput) {
       "{op: matmul, shape: 9, launch: {block: 32}, keep: failed, outputs: {c: c.bin}}";
   const Json right = run(job)["outputs"]["c"];
   Json wrong = run(job, flipped_bit(output_c, 3))["outputs"]["c"];
-  EXPECT_EQ(digest_of_file(scratch.folder() / wrong["wanted_file"].get<std::string>()),
-            right["digest"]);
+  EXPECT_EQ(right["digest"],
+            digest_of_file(scratch.folder() / wrong["wanted_file"].get<std::string>()));
 }
 
 TEST_P(PlantedFault, AFailureOutlivesAFolderThatCannotBeWritten) {
