@@ -34,7 +34,7 @@ using Wide = std::conditional_t<
 
 template <class T>
 GRIDRUN_HOST_DEVICE Wide<T> widen(T value) {
-  if constexpr (is_half<T>) {
+  if constexpr (is_half<T>) {  // NOLINT(bugprone-branch-clone): they differ on the device
 #ifdef __CUDA_ARCH__
     return std::is_same_v<T, F16> ? __half2float(__ushort_as_half(value.bits))
                                   : __bfloat162float(__ushort_as_bfloat16(value.bits));

@@ -144,7 +144,7 @@ def report_seeds(program: str, device: list[str], seeds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("gridrun")
+    parser.add_argument("--gridrun", default="build/gridrun")
     parser.add_argument("--device", default="gpu")
     parser.add_argument("--seeds", type=int, default=100, help="0 leaves that part out")
     arguments = parser.parse_args()
