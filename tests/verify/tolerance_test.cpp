@@ -11,7 +11,7 @@ namespace {
 
 HostArray array_of(std::size_t count, const std::function<double(std::size_t, double)>& value) {
   HostArray array(Dtype::f32, {count});
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): the same data on every run
   std::normal_distribution<double> normal;
   const std::span<float> elements = elements_of<float>(array.bytes());
   for (std::size_t i = 0; i < count; ++i)
