@@ -23,7 +23,7 @@ class StuckBit : public TestMemory {
     return sound_->write(place, block, pattern);
   }
   PatternCheck check(MemoryPlace place, ConstBytes block, WordPattern pattern) override {
-    std::byte* const last = std::bit_cast<std::byte*>(&block.back());
+    auto* const last = const_cast<std::byte*>(&block.back());
     const std::byte stuck = stream_.fetch(last, 1)[0] | std::byte{0x10};
     stream_.copy(last, &stuck, 1);
     stream_.wait();
