@@ -67,6 +67,7 @@ def test_jobs_in_the_manual(gridrun, job):
     assert gridrun.json("check", gridrun.write("jobs/example.yaml", job))["count"] > 0
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("path", list(job_files()))
 def test_job_files(gridrun, path):
     assert gridrun.json("check", path)["count"] > 0

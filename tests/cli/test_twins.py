@@ -50,6 +50,7 @@ def test_each_case_starts_with_fresh_device_variables(gridrun, device):
     assert len(gridrun.run(job, device=device)) == 3
 
 
+@pytest.mark.unsanitized
 def test_right_kernels_pass_on_100_seeds(gridrun, device):
     results = run(gridrun, device, "sound.yaml", "--set", "params.seeds=100")
     assert [result["status"] for result in results] == ["passed"] * 400
