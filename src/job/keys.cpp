@@ -19,14 +19,14 @@ constexpr auto section_table = std::to_array<SectionInfo>({
     {"expectation", "An entry of `expect`", "own-kernels.md#what-it-is-checked-against"},
     {"launch", "`launch`", "job-files.md#launch-shapes"},
     {"verify", "`verify`", "verifying.md"},
-    {"timing", "`timing`", "nightly.md"},
+    {"timing", "`timing`", "timing.md"},
     {"range", "A range in `sweep`", "job-files.md#sweeps"},
     {"kernel", "`kernel`", "own-kernels.md"},
     {"work", "`work`", "own-kernels.md#launchers"},
     {"reference", "`reference`", "own-kernels.md#what-it-is-checked-against"},
     {"program", "`program`", "programs.md"},
-    {"outcome", "`expect`, for a command", "outside-commands.md#what-is-checked"},
-    {"limit", "An entry of `limits`", "outside-commands.md#limits"},
+    {"outcome", "`expect`, for a command", "programs.md#what-is-checked"},
+    {"limit", "An entry of `limits`", "programs.md#limits"},
 });
 
 // clang-format off

@@ -60,9 +60,9 @@ def job_files():
 
 @pytest.mark.parametrize("job", list(jobs_in_pages()))
 def test_jobs_in_the_manual(gridrun, job):
-    # The pages name the example kernels as neighbours, and the data as ../data.
-    shutil.copytree(ROOT / "jobs/kernels", gridrun.folder / "jobs")
-    shutil.copytree(ROOT / "jobs/programs", gridrun.folder / "jobs", dirs_exist_ok=True)
+    # The pages name the example kernels as neighbours or from jobs/, and the data as ../data.
+    for examples in ("jobs", "jobs/kernels", "jobs/programs"):
+        shutil.copytree(ROOT / examples, gridrun.folder / "jobs", dirs_exist_ok=True)
     shutil.copytree(ROOT / "data", gridrun.folder / "data")
     assert gridrun.json("check", gridrun.write("jobs/example.yaml", job))["count"] > 0
 

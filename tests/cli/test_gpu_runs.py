@@ -9,7 +9,12 @@ FORMAT_1 = ROOT / "tests/cli/format1"
 
 
 @pytest.mark.parametrize(
-    "example", [pytest.param("quickstart", marks=pytest.mark.unsanitized), "classics", "files"]
+    "example",
+    [
+        pytest.param("quickstart", marks=[pytest.mark.unsanitized, pytest.mark.nvcc]),
+        "classics",
+        "files",
+    ],
 )
 def test_the_example_jobs_pass(gridrun, device, example):
     run = gridrun.json("run", ROOT / f"jobs/{example}.yaml", "--device", device)

@@ -1,4 +1,4 @@
-// Records a GPU's bits for every arithmetic and matrix instruction. See docs/ptx-arithmetic.md.
+// Records a GPU's bits for every arithmetic and matrix instruction. See docs/internals.md.
 #include <cuda_runtime_api.h>
 #include <fmt/format.h>
 #include <fmt/ostream.h>
