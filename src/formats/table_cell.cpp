@@ -3,16 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
+#include <clocale>
 
+#include "base/pattern.hpp"
 #include "base/text.hpp"
 #include "numeric/element.hpp"
 
 namespace gridrun {
 namespace {
-
-constexpr std::string_view decimal_digits = "0123456789";
 
 bool is_padding(char c) { return c == ' ' || c == '\t'; }
 
@@ -37,89 +36,51 @@ std::errc parse_whole_text(std::string_view text, T& value) {
   return end == text.data() + text.size() ? error : std::errc::invalid_argument;
 }
 
-// The number in from_chars' spelling; nothing if the cell holds none.
-std::optional<std::string> plain_spelling(std::string_view cell, char decimal_mark) {
-  constexpr std::string_view typographic_minus = "\u2212";
+// As from_chars spells a number. The other mark is swapped in, where it is refused.
+std::string plain_spelling(std::string_view cell, char decimal_mark) {
   std::string text(cell);
-  if (text.starts_with(typographic_minus)) text.replace(0, typographic_minus.size(), 1, '-');
+  if (text.starts_with("\u2212")) text.replace(0, 3, "-");
   if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '.' && decimal_mark != '.') return std::nullopt;
-    if (text[i] == decimal_mark) text[i] = '.';
+    if (text[i] == '.' || text[i] == ',') text[i] = text[i] == decimal_mark ? '.' : ',';
     const bool fortran_exponent =
         (text[i] == 'D' || text[i] == 'd') && (text[i + 1] == '+' || text[i + 1] == '-');
     if (fortran_exponent) text[i] = 'e';
   }
-  double ignored = 0;
-  if (parse_whole_text(text, ignored) == std::errc::invalid_argument) return std::nullopt;
   return text;
 }
 
-// digits x 10^exponent, with no zero at either end of the digits.
-struct ExactDecimal {
-  std::string digits;
-  std::int64_t exponent = 0;
-};
-
-ExactDecimal exact_decimal(std::string_view plain) {
-  const std::string_view mantissa = plain.substr(0, plain.find_first_of("eE"));
-  ExactDecimal decimal;
-  for (const char c : plain.substr(mantissa.size())) {
-    constexpr std::int64_t beyond_any_file = 1LL << 50;
-    if (c < '0' || c > '9') continue;
-    decimal.exponent = std::min(beyond_any_file, (decimal.exponent * 10) + (c - '0'));
-  }
-  if (plain.find('-', 1) != std::string_view::npos) decimal.exponent = -decimal.exponent;
-  bool after_point = false;
-  for (const char c : mantissa.substr(plain.starts_with('-') ? 1 : 0)) {
-    if (after_point) --decimal.exponent;
-    after_point = after_point || c == '.';
-    if (c != '.' && (c != '0' || !decimal.digits.empty())) decimal.digits += c;
-  }
-  for (; decimal.digits.ends_with('0'); ++decimal.exponent) decimal.digits.pop_back();
-  return decimal;
-}
-
 // Exact, where f64 would not be: numpy.savetxt writes integers as 9.007199254740993000e+15.
-std::optional<Int128> exact_integer(std::string_view plain) {
-  if (plain.find_first_of("nN") != std::string_view::npos) return std::nullopt;  // nan, inf
-  const auto [digits, exponent] = exact_decimal(plain);
-  if (digits.empty()) return 0;
-  if (exponent < 0 || exponent + std::ssize(digits) > 20) return std::nullopt;
-  Int128 value = 0;
-  for (const char digit : digits) value = (value * 10) + (digit - '0');
-  for (std::int64_t power = 0; power < exponent; ++power) value *= 10;
-  return plain.starts_with('-') ? -value : value;
+template <class T>
+bool parse_integer(const std::string& plain, T& value) {
+  const std::size_t e = std::min(plain.find_first_of("eE"), plain.size());
+  std::string digits = plain.substr(0, e);
+  const std::size_t point = std::min(digits.find('.'), e);
+  digits.erase(point, 1);
+  value = 0;
+  if (digits.find_first_not_of("-0") == std::string::npos) return true;
+  const std::int64_t exponent = e < plain.size() ? std::strtoll(&plain[e + 1], nullptr, 10) : 0;
+  if (exponent < -std::ssize(plain) || exponent > std::ssize(plain) + 20) return false;
+  const std::int64_t whole_digits = static_cast<std::int64_t>(point) + exponent;
+  if (std::cmp_less_equal(whole_digits, digits.find_last_not_of('0'))) return false;
+  digits.resize(whole_digits, '0');
+  return parse_whole_text(digits, value) == std::errc();
 }
 
 template <class T>
-std::optional<T> parse_unusual_number(std::string_view cell, char decimal_mark) {
-  const std::optional<std::string> plain = plain_spelling(cell, decimal_mark);
-  if (!plain) return std::nullopt;
+bool parse_number(std::string_view cell, char decimal_mark, T& value) {
+  const bool may_be_plain = std::is_integral_v<T> || decimal_mark == '.';
+  if (may_be_plain && parse_whole_text(cell, value) == std::errc()) return true;
+  const std::string plain = plain_spelling(cell, decimal_mark);
   if constexpr (std::is_integral_v<T>) {
-    const std::optional<Int128> whole = exact_integer(*plain);
-    return whole ? to_element<T>(Number(*whole)) : std::nullopt;
+    return is_number_cell(plain, '.') && parse_integer(plain, value);
   } else {
-    T value = 0;
-    if (parse_whole_text(*plain, value) == std::errc()) return value;
     // from_chars gives no value for what rounds to zero or to infinity.
-    const auto [digits, exponent] = exact_decimal(*plain);
-    if (exponent + std::ssize(digits) > 0) value = std::numeric_limits<T>::infinity();
-    return plain->starts_with('-') ? -value : value;
+    static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
+    const std::errc error = parse_whole_text(plain, value);
+    if (error == std::errc::result_out_of_range) value = strtod_l(plain.c_str(), nullptr, c_locale);
+    return error != std::errc::invalid_argument;
   }
-}
-
-template <class T>
-bool parse_usual_number(std::string_view cell, char decimal_mark, T& value) {
-  if (std::is_integral_v<T> || decimal_mark == '.') {
-    return parse_whole_text(cell, value) == std::errc();
-  }
-  std::array<char, 32> swapped;
-  if (cell.size() > swapped.size()) return false;
-  std::ranges::transform(cell, swapped.begin(), [](char c) {
-    return c == ',' || c == '.' ? static_cast<char>(c ^ ',' ^ '.') : c;
-  });
-  return parse_whole_text({swapped.data(), cell.size()}, value) == std::errc();
 }
 
 bool is_truth_value(std::string_view cell) {
@@ -133,10 +94,8 @@ bool parse_cell_as(std::string_view cell, char decimal_mark, std::byte* element)
   Parsed parsed = 0;
   if (std::is_same_v<T, Bool> && is_truth_value(cell)) {
     parsed = equal_ignoring_case(cell, "true") ? 1 : 0;
-  } else if (!parse_usual_number(cell, decimal_mark, parsed)) {
-    const std::optional<Parsed> unusual = parse_unusual_number<Parsed>(cell, decimal_mark);
-    if (!unusual) return false;
-    parsed = *unusual;
+  } else if (!parse_number(cell, decimal_mark, parsed)) {
+    return false;
   }
   if constexpr (std::is_integral_v<T>) {
     if (parsed > greatest_value<T>) return false;
@@ -146,18 +105,6 @@ bool parse_cell_as(std::string_view cell, char decimal_mark, std::byte* element)
     std::memcpy(element, &rounded, sizeof rounded);
   }
   return true;
-}
-
-// Whether it would be a number without its marks: 1'234, 1 234,5 or 1.234,5.
-bool has_thousands_marks(std::string_view cell) {
-  std::string text(cell);
-  for (const std::string_view space : {"\u00a0", "\u202f", "\u2019"}) {
-    for (std::size_t at = 0; (at = text.find(space)) != std::string::npos;) {
-      text.replace(at, space.size(), 1, ' ');
-    }
-  }
-  return std::ranges::any_of(std::string_view(",.' _"),
-                             [&](char mark) { return is_grouped_number(text, mark); });
 }
 
 }  // namespace
@@ -182,9 +129,14 @@ std::string_view CellReader::next() {
   return quoted ? without_padding(cell.substr(1, quote - 1)) : cell;
 }
 
-std::vector<std::string_view> split_cells(std::string_view row, char separator) {
-  std::vector<std::string_view> cells;
+Cells split_cells(std::string_view row, char separator) {
+  Cells cells;
   for (CellReader reader(row, separator); !reader.at_end();) cells.push_back(reader.next());
+  return cells;
+}
+
+Cells filled(Cells cells) {
+  std::erase(cells, std::string_view());
   return cells;
 }
 
@@ -197,50 +149,55 @@ CellParser cell_parser(Dtype dtype) {
 }
 
 bool is_number_cell(std::string_view cell, char decimal_mark) {
-  return plain_spelling(cell, decimal_mark).has_value();
+  double ignored = 0;
+  return parse_whole_text(plain_spelling(cell, decimal_mark), ignored) !=
+         std::errc::invalid_argument;
+}
+
+bool is_any_number_cell(std::string_view cell) {
+  return is_number_cell(cell, '.') || is_number_cell(cell, ',');
 }
 
 bool is_value_cell(std::string_view cell) {
-  return is_number_cell(cell, '.') || is_number_cell(cell, ',') || is_truth_value(cell);
+  return is_any_number_cell(cell) || is_truth_value(cell);
 }
 
-bool is_grouped_number(std::string_view cell, char group_mark) {
-  const auto take_digits = [&] {
-    const std::size_t count = std::min(cell.find_first_not_of(decimal_digits), cell.size());
-    cell.remove_prefix(count);
-    return count;
-  };
-  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
-  if (cell.starts_with('0')) return false;
-  const std::size_t leading = take_digits();
-  if (leading == 0 || leading > 3 || !cell.starts_with(group_mark)) return false;
-  while (cell.starts_with(group_mark)) {
-    cell.remove_prefix(1);
-    if (take_digits() != 3) return false;
-  }
-  if (cell.starts_with('.') || cell.starts_with(',')) cell.remove_prefix(1);
-  take_digits();
-  return cell.empty();
+bool is_grouped_number(std::string_view cell) {
+  static const TextPattern grouped(R"(^[+-]?[1-9]\d{0,2}([,.'_\p{Zs}\x{2019}]\d{3})+([.,]\d*)?$)");
+  return grouped.is_found_in(cell);
+}
+
+bool is_missing_mark(std::string_view cell) {
+  // "error", "err" and "Na" are more often names.
+  static const TextPattern word(
+      R"(^((?i:n/a|n\.a\.|<na>|null|\\n|none|nil|missing|undefined)|NA|na|NaT|ERR|ERROR|Err:\d+|--?|[.?])$)");
+  // In every language, most of a spreadsheet's errors look like #DIV/0! or #NAME?.
+  static const TextPattern error(
+      R"(^#([^a-z\s]+[!?]|N/[ABD]|NV|I/T|\x{41d}/\x{414}|YOK|HI.NYZIK|GETTING_DATA|Error)$)");
+  return word.is_found_in(cell) || error.is_found_in(cell);
+}
+
+bool is_name_cell(std::string_view cell) {
+  // x1 and PM2.5 are names; 5kg, $5, O.5 and #### stand for values.
+  static const TextPattern spoilt(R"(^([^\pL ]{0,3}\p{Nd}|\pL\d*[.,]\d|(##+)?$))");
+  return !is_value_cell(cell) && !is_missing_mark(cell) && !spoilt.is_found_in(cell);
 }
 
 std::string cell_problem(std::string_view cell, char decimal_mark, Dtype dtype) {
   if (cell.empty()) return "the cell is empty; write a number, or nan for a missing one";
   if (has_unclosed_quote(cell)) return "a quote is not closed";
-  const std::string_view start = cell.substr(0, 100);
-  const std::string shown = printable(shortened(start, 40));
+  const std::string shown = printable(shortened(cell, 40));
   if (is_number_cell(cell, decimal_mark)) {
     return fmt::format("{} cannot hold {}", name_of(dtype), shown);
   }
-  const bool points = decimal_mark == '.';
-  if (is_number_cell(cell, points ? ',' : '.')) {
-    return fmt::format("'{}' {}; if its mark is a decimal one, give 'decimal: {}'", shown,
-                       has_thousands_marks(start) ? "may have a thousands separator"
-                                                  : "is not written like the file's other numbers",
-                       points ? "comma" : "point");
+  const bool grouped = is_grouped_number(cell);
+  if (is_any_number_cell(cell)) {
+    return fmt::format(
+        "'{}' {}; if its mark is a decimal one, give 'decimal: {}'", shown,
+        grouped ? "may have a thousands separator" : "is not written like the file's other numbers",
+        decimal_mark == '.' ? "comma" : "point");
   }
-  if (has_thousands_marks(start)) {
-    return fmt::format("'{}' may have a thousands separator; save the numbers without one", shown);
-  }
+  if (grouped) return fmt::format("'{}' may have a thousands separator; save it without", shown);
   return fmt::format("'{}' is not a number{}", shown,
                      is_truth_value(cell) ? "; it needs the dtype bool" : "");
 }

@@ -1,7 +1,6 @@
 // The cells of a row, and the numbers in them.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,7 +24,9 @@ class CellReader {
   bool at_end_ = false;
 };
 
-std::vector<std::string_view> split_cells(std::string_view row, char separator);
+using Cells = std::vector<std::string_view>;
+Cells split_cells(std::string_view row, char separator);
+Cells filled(Cells cells);  // those that are not empty
 bool has_unclosed_quote(std::string_view cell);
 
 // Stores the cell's number, rounded to nearest. False if it holds none, or one that an integer
@@ -34,10 +35,11 @@ using CellParser = bool (*)(std::string_view cell, char decimal_mark, std::byte*
 CellParser cell_parser(Dtype dtype);
 
 bool is_number_cell(std::string_view cell, char decimal_mark);
-// A number with either decimal mark, or true or false.
-bool is_value_cell(std::string_view cell);
-// 1,234 or 12,345,678.9 for a comma.
-bool is_grouped_number(std::string_view cell, char group_mark);
+bool is_any_number_cell(std::string_view cell);  // with either mark
+bool is_value_cell(std::string_view cell);       // that, or true or false
+bool is_grouped_number(std::string_view cell);   // 1,234 or 12 345.6
+bool is_missing_mark(std::string_view cell);     // N/A or #DIV/0!
+bool is_name_cell(std::string_view cell);  // none of those, nor a number with a typo or a unit
 
 // Why cell_parser(dtype) refuses `cell`.
 std::string cell_problem(std::string_view cell, char decimal_mark, Dtype dtype);

@@ -7,15 +7,10 @@
 #include "formats/indexed_file.hpp"
 #include "formats/source_cache.hpp"
 #include "formats/table_cell.hpp"
-#include "formats/table_heading.hpp"
 #include "formats/table_layout.hpp"
 
 namespace gridrun {
 namespace {
-
-bool has_leading_zero(std::string_view cell) {
-  return cell.size() > 1 && cell[0] == '0' && cell[1] >= '0' && cell[1] <= '9';
-}
 
 class TableFile : public ArrayFile {
  public:
@@ -69,8 +64,8 @@ class TableFile : public ArrayFile {
     if (saturating_multiply(row_count_, layout_.columns) > rows_.byte_count()) {
       // Some row must be short: find it without allocating what the first row promises.
       std::vector<std::byte> discarded(row_bytes);
-      rows_.scan(first, [&](const TextRow& row) {
-        parse_row(row, dtype, parser, discarded.data());
+      rows_.scan([&](const TextRow& row) {
+        if (row.index >= first) parse_row(row, dtype, parser, discarded.data());
         return true;
       });
     }
@@ -89,56 +84,38 @@ class TableFile : public ArrayFile {
     // Tabs at the end of a line are as invisible as spaces, so their number is free.
     const bool tabs = layout_.separator == '\t';
     CellReader cells(row.text, layout_.separator);
-    std::string_view previous;
     for (const std::int64_t& place : layout_.places) {
-      if (cells.at_end() && (!tabs || place != TableLayout::empty_edge)) check_not_ragged(row);
+      if (cells.at_end() && (!tabs || place != TableLayout::empty_edge)) throw_ragged(row);
       const std::string_view cell = cells.next();
-      if (place == TableLayout::empty_edge && !cell.empty()) check_not_ragged(row);
+      if (place == TableLayout::empty_edge && !cell.empty()) throw_ragged(row);
       if (place >= 0 ? !parser(cell, layout_.decimal_mark, into + (place * element_size))
                      : has_unclosed_quote(cell)) {
         throw_bad_cell(row, &place - layout_.places.data(), cell, dtype);
       }
-      if (layout_.may_split_numbers && place > 0 && has_leading_zero(cell)) {
-        check_not_split(row, previous, cell);
-      }
-      previous = cell;
     }
     while (!cells.at_end()) {
-      if (!tabs || !cells.next().empty()) check_not_ragged(row);
-    }
-  }
-
-  // A leading zero betrays a separator inside one number, as in 1,000 or 2,05.
-  [[gnu::noinline]] void check_not_split(const TextRow& row, std::string_view left,
-                                         std::string_view right) const {
-    const std::string_view both(left.begin(), right.end());
-    if (is_grouped_number(both, layout_.separator) ||
-        (layout_.columns == 2 && !has_leading_zero(left) && is_number_cell(both, ','))) {
-      throw_split_number(rows_, row, both, layout_.separator);
+      if (!tabs || !cells.next().empty()) throw_ragged(row);
     }
   }
 
   [[noreturn, gnu::noinline]] void throw_bad_cell(const TextRow& row, std::ptrdiff_t column,
                                                   std::string_view cell, Dtype dtype) const {
-    std::string remedy;
-    if (row.index == 0 && column == 0 && cell.empty()) {
-      remedy = "; if this line is a header over row labels, give 'header: true' and 'columns'";
-    } else if (row.index == 1 && layout_.first_row.index == 0 && is_name_cell(cell)) {
-      remedy = fmt::format("; if the lines up to here are a header, give 'skip: {}'", row.line);
+    std::string cause = cell_problem(cell, layout_.decimal_mark, dtype);
+    if (row.index == 1 && layout_.first_row.index == 0 && is_name_cell(cell)) {  // may be a unit
+      cause += fmt::format("; if the lines up to here are a header, give 'skip: {}'", row.line);
     }
-    rows_.refuse(row, fmt::format("column {}: {}{}", column + 1,
-                                  cell_problem(cell, layout_.decimal_mark, dtype), remedy));
+    rows_.refuse(row, fmt::format("column {}: {}", column + 1, cause));
   }
 
-  [[noreturn, gnu::noinline]] void check_not_ragged(const TextRow& row) const {
+  [[noreturn, gnu::noinline]] void throw_ragged(const TextRow& row) const {
     const std::size_t found = split_cells(row.text, layout_.separator).size();
-    const std::uint64_t width = layout_.places.size();
-    if (found == width) {
-      rows_.refuse(row, fmt::format("this row fills a column that is empty from line {} on",
-                                    layout_.first_row.line));
+    if (found == layout_.places.size()) {
+      rows_.refuse(layout_.first_row,
+                   "a cell at the edge is empty, but not in every row; write nan, or if this line "
+                   "is a header, give 'header: true' and 'columns'");
     }
     rows_.refuse(row, fmt::format("this row has {}, but line {} has {}", counted(found, "column"),
-                                  layout_.first_row.line, width));
+                                  layout_.first_row.line, layout_.places.size()));
   }
 
   TextRows rows_;

@@ -1,9 +1,6 @@
 // How a table is written. That is judged from its first rows, and all rows are held to it.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "formats/array_file.hpp"
 #include "formats/text_rows.hpp"
 
@@ -16,21 +13,13 @@ struct TableLayout {
 
   char separator = ',';
   char decimal_mark = '.';
-  bool may_split_numbers = false;    // nothing rules out that the separator is a part of them
   TextRow first_row;                 // of numbers
   std::vector<std::int64_t> places;  // the array's column for each cell of a row
   std::uint64_t columns = 0;         // of the array
   std::vector<std::string> notes;
-
-  // Those of `row` that go into the array; all of them, if it is not as wide as the table.
-  [[nodiscard]] std::vector<std::string_view> kept_cells(const TextRow& row) const;
 };
 
 // Throws BadInput, naming the option that settles it, where a choice would be a guess.
 TableLayout find_table_layout(const TextRows& rows, const TableOptions& options);
-
-// For `text`, a part of `row` that has the separator in it.
-[[noreturn]] void throw_split_number(const TextRows& rows, const TextRow& row,
-                                     std::string_view text, char separator);
 
 }  // namespace gridrun

@@ -50,7 +50,7 @@ TEST(TableFile, ReadsNumbersExactly) {
       {"-0,255,+1", "[3] 0 255 1", Dtype::u8},
       {"1,250;2,500", "[2] 1.25 2.5"},
       {"year,month\n2024,01", "[2] 2024 1"},
-
+      {"Results\n1.500,2\n2.250,3", "[2, 2] 1.5 2 2.25 3"},
       {"[] 7", "[] 7"},
   };
   for (const auto& [content, expected, dtype] : examples) {
@@ -61,11 +61,12 @@ TEST(TableFile, ReadsNumbersExactly) {
 TEST(TableFile, NamesTheLineAndTheCause) {
   const std::vector<TableExample> examples = {
       {"1,2,3\n4,,6", ":2: column 2: the cell is empty"},
-      {"1,2,\n4,5,6", ":1: column 3: the cell is empty"},
-      {"a,b,c\n1,2,\n4,5,", ":2: column 3: the cell is empty"},
-      {"\t2\n3\t\n", ":1: column 1: the cell is empty"},
+      {"1,2,\n4,5,6", ":1: a cell at the edge is empty"},
+      {"a,b,c\n1,2,\n4,5,", ":1: the header names 3 columns, but the rows have 2"},
+      {"\t2\n3\t\n", ":1: a cell at the edge is empty"},
       {"1\n\"\"\n3", ":2: column 1: the cell is empty"},
       {"1,2\n\n# note\n3", ":4: this row has 1 column, but line 1 has 2"},
+      {"1\n2,5", ":2: this row has 2 columns, but line 1 has 1"},
       {"1,2\n3,4,", ":2: this row has 3 columns, but line 1 has 2"},
       {"1,2\n3,four", ":2: column 2: 'four' is not a number"},
       {"1,2\n3,4\nTotal,6", ":3: column 1: 'Total' is not a number"},
@@ -79,14 +80,15 @@ TEST(TableFile, NamesTheLineAndTheCause) {
       {"O.5\n1.5", ":1: column 1: 'O.5' is not a number"},
       {"1.5kg\n2", ":1: column 1: '1.5kg' is not a number"},
       {"NA\n2", ":1: column 1: 'NA' is not a number"},
-      {"1,2 3\n4,5,6", ":1: column 2: '2 3' is not a number"},
+      {"1,2 3\n4,5,6", ":1: the header names 2 columns, but the rows have 3"},
       {"name,mass\nbolt,2\nnut,3", ":2: column 1: 'bolt' is not a number"},
       {"# nothing\n\n", ": it holds no numbers; if an empty array is meant"},
       {"hello\n", ":1: column 1: 'hello' is not a number"},
-      {"a,b\n1,5,2,5", ":1: the header names 2 columns, but line 2 has 4"},
-      {",a,b\n0.5,1.5,2.5", ":1: the header leaves the first column unnamed"},
-      {"     a    b\n0  1.5  2.5", ":1: the header leaves the first column unnamed"},
-      {",5\n0,1.5", ":1: column 1: the cell is empty"},
+      {"a,b\n1,5,2,5", ":1: the header names 2 columns, but the rows have 4"},
+      {",a,b\n0.5,1.5,2.5", ":1: the header names 2 columns, but the rows have 3; give 'columns'"},
+      {"     a    b\n0  1.5  2.5",
+       ":1: the header names 2 columns, but the rows have 3; give 'columns'"},
+      {",5\n0,1.5", ":1: a cell at the edge is empty"},
       {"\"1,234\",5\n6,7", ":1: column 1: '1,234' may have a thousands separator"},
       {"1.234;5\n6;7", ":1: column 1: '1.234' may have a thousands separator"},
       {"1,5;2\n1.234,5;7", ":2: column 1: '1.234,5' may have a thousands separator"},
@@ -98,6 +100,10 @@ TEST(TableFile, NamesTheLineAndTheCause) {
       {"mass\n1,5\n2,25", ":2: '1,5' may be one number or several"},
       {"1,2\n\"3,4\n5,6", ":2: column 1: a quote is not closed"},
       {"\"1,2\n3,4", ":1: column 1: a quote is not closed"},
+      {"\"Title\n1,2\n3,4\n5,6\n1,2\n3,4\n5,6\n1,2\n3,4\n5,6\n1,2\n",
+       ":1: column 1: a quote is not closed"},
+      {"1e-1", ":1: column 1: i64 cannot hold", Dtype::i64},
+      {"1e99999999999999999999", ":1: column 1: i64 cannot hold", Dtype::i64},
       {"1\n256", ":2: column 1: u8 cannot hold 256", Dtype::u8},
       {"1.0000000000000000001", ":1: column 1: i64 cannot hold", Dtype::i64},
       {"nan", ":1: column 1: i32 cannot hold nan", Dtype::i32},
@@ -121,7 +127,7 @@ TEST(TableFile, TellsWhatItSkipped) {
   Scratch scratch;
   const auto file = open_array_file(scratch.write("t.csv", "Prices\n\na;b;\n# new\n1,5;2;\n"));
   EXPECT_EQ(fmt::to_string(fmt::join(file->notes(), "; ")),
-            "skipped 1 empty column; skipped the title on line 1; skipped the header on line 3; "
+            "skipped 1 empty column; skipped the header on lines 1 to 3; "
             "read commas as decimal marks; skipped 1 comment line; skipped 1 blank row");
   EXPECT_TRUE(open_array_file(scratch.write("t.csv", "1,2\n3,4\n"))->notes().empty());
 }

@@ -32,6 +32,7 @@ TEST(TableHeading, AcceptsOrdinaryHeaders) {
                                          "#Mass,Price",
                                          "#N,3",
                                          "sep=,\nx,y",
+                                         "\"x\",size 5\"",
                                          "#Error bars\nx,y"}) {
     EXPECT_EQ(read_table(fmt::format("{}\n1.5,2\n-3,4\n", heading)), "[2, 2] 1.5 2 -3 4")
         << heading;
@@ -40,10 +41,14 @@ TEST(TableHeading, AcceptsOrdinaryHeaders) {
                                          "--\nx", "#####\nx", "#####\n# mass\n#####"}) {
     EXPECT_EQ(read_table(fmt::format("{}\n1.5\n#Note\n-3\n", heading)), "[2] 1.5 -3") << heading;
   }
+  EXPECT_EQ(read_table("1.5\n#TODO\n-3\n"), "[2] 1.5 -3");
+  EXPECT_EQ(read_table("1.5 2\n#Error bars\n-3 4\n"), "[2, 2] 1.5 2 -3 4");
 }
 
 TEST(TableHeading, LeavesOutRowLabels) {
   for (const std::string_view content : {
+           "Masses in March\n\"x\" \"y\"\n\"1\" 1.5 2\n\"2\" -3 4\n",
+           "Results\n,x,y\n0,1.5,2\n1,-3,4\n",
            "\"x\" \"y\"\n\"1\" 1.5 2\n\"2\" -3 4\n",             // write.table
            "\"x\",\"y\"\n\"3\",1.5,2\n\"7\",-3,4\n",             // with sep, of some rows
            "\"\",\"x\",\"y\"\n\"1\",1.5,2\n\"2\",-3,4\n",        // write.csv
@@ -77,7 +82,7 @@ TEST(TableHeading, DropsNoRowOfErrors) {
   }
   // These are on no list.
   for (const std::string_view content :
-       {"1;2\n#HI\u00c1NYZIK;3\n4;5\n", "1\n#BRAK\n2\n", "x,y\n$5,$6\n1,2\n",
+       {"1;2\n#HI\u00c1NYZIK;3\n4;5\n", "1;2\n#BRAK;3\n", "x,y\n$5,$6\n1,2\n",
         "\uff11\uff0e\uff15\n2\n", "1,2\n#Deleted,3\n", "x,y\nBAD,BAD\nBAD,BAD\n1,2\n"}) {
     EXPECT_THAT(read_table(content), testing::HasSubstr("is not a number")) << content;
   }
