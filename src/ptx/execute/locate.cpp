@@ -50,7 +50,8 @@ Region* region_at(const Warp& warp, Space space, Address address) {
          fmt::format("a null pointer is used, at offset {}", static_cast<std::int64_t>(address)));
   }
   if (address < shared_window) {
-    stop(Ending::invalid_address, "an address is not in device memory; is it a host pointer?");
+    stop(Ending::invalid_address,
+         "an address outside device memory, such as a host pointer, is used");
   }
   const bool shared = window_of(address) == shared_window;
   warp.stop(Ending::stray_access, lane, access.site.verb(),

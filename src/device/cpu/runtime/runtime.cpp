@@ -254,7 +254,9 @@ void Runtime::report_leaks() {
   std::string first;
   for (const ptx::Allocation* allocation : memory.live_allocations()) {
     if (!is_callers_buffer(*allocation)) continue;
-    if (count++ == 0) first = allocation->name;
+    // The lowest number, since managed memory comes in the order of the host's addresses.
+    const std::string& name = allocation->name;
+    if (count++ == 0 || std::pair(name.size(), name) < std::pair(first.size(), first)) first = name;
     bytes += allocation->size;
   }
   if (count == 0 || fault != Status::success) return;

@@ -145,6 +145,10 @@ GRIDRUN_API Status cudaStreamIsCapturing(Stream* stream, int* capturing) {
       [&](Runtime& runtime) { required(capturing) = runtime.stream_at(stream).capture ? 1 : 0; });
 }
 
+GRIDRUN_API Status cudaGraphCreate(Graph** graph, unsigned) {
+  return api_call([&](Runtime& runtime) { required(graph) = runtime.graphs.add({}); });
+}
+
 GRIDRUN_API Status cudaGraphClone(Graph** copy, Graph* graph) {
   return api_call(
       [&](Runtime& runtime) { required(copy) = runtime.graphs.add(runtime.graphs.at(graph)); });
