@@ -204,10 +204,9 @@ void run_program(const Case& spec, const CaseContext& context, CaseResult& resul
     const RunReport report = built.collect(ending && ending->reason == Reason::timeout);
     add_findings(spec, report.findings, result.findings);
     result.failure = failure_from(result.findings);
-    if (!result.failure) {
-      result.failure = ending;
-      std::ranges::copy(report.warnings, std::back_inserter(result.warnings));
-    }
+    if (!result.failure) result.failure = ending;
+    // Also beside a finding, which a call that failed before it may explain.
+    std::ranges::copy(report.warnings, std::back_inserter(result.warnings));
   }
   if (!result.failure) std::ranges::copy(spec.warnings, std::back_inserter(result.warnings));
 }

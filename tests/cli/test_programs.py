@@ -11,12 +11,21 @@ MISUSES = """
     #include <cstdio>
     #include <string>
     __global__ void nothing() {}
+    __global__ void increment(int* x) { ++*x; }
     int main(int, char** arguments) {
       const std::string misuse = arguments[1];
       int *x, host[8] = {};
       cudaMalloc(&x, 16);
       if (misuse == "overrun") cudaMemcpy(x, host, sizeof host, cudaMemcpyHostToDevice);
       if (misuse == "launch") nothing<<<1, 2048>>>();
+      if (misuse == "backwards") {
+        cudaMemcpy(x, host, 16, cudaMemcpyDeviceToHost);
+        increment<<<1, 1>>>(x);
+        cudaMemcpy(host, x, 4, cudaMemcpyDeviceToHost);
+      }
+      for (int i = 0, *y; misuse == "managed" && i < 12; ++i) cudaMallocManaged(&y, 4);
+      cudaGraph_t graph;
+      if (misuse == "graph" && (cudaGraphCreate(&graph, 0) || cudaGraphDestroy(graph))) return 1;
       if (misuse != "leak") cudaFree(x);
       if (misuse == "twice") cudaFree(x);
       if (misuse == "after") cudaMemset(x, 0, 4);
@@ -49,6 +58,7 @@ def test_a_cu_file_runs_with_no_job_file(gridrun, device):
         ("twice", "fault", "freed twice"),
         ("launch", "launch", "2048 x 1 x 1 threads"),
         ("leak", None, "never freed: 16 bytes"),
+        ("managed", None, "buffer #2 and 11 more are never freed"),
     ],
 )
 def test_misuse_of_the_runtime_is_found_though_the_program_ignores_it(
@@ -59,6 +69,19 @@ def test_misuse_of_the_runtime_is_found_though_the_program_ignores_it(
     (result,) = run["results"]
     assert result["reason"] == reason
     assert text in result["findings"][0]["message"]
+
+
+def test_a_failed_call_is_shown_beside_the_finding_that_it_caused(gridrun):
+    gridrun.write("main.cu", MISUSES)
+    shown = gridrun("run", "main.cu", "--device", "cpu", "--", "backwards", code=1).stdout
+    assert "uninitialized: buffer #1[0] is read before it is written" in shown
+    assert "cudaMemcpy failed with cudaErrorInvalidValue" in shown
+
+
+def test_an_empty_graph_can_be_made(gridrun):
+    gridrun.write("main.cu", MISUSES)
+    (result,) = gridrun.json("run", "main.cu", "--device", "cpu", "--", "graph")["results"]
+    assert result["status"] == "passed"
 
 
 def test_a_call_that_the_cpu_lacks_is_named(gridrun):
