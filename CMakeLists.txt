@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gridrun VERSION 0.1.0 LANGUAGES CXX)
+project(gridrun VERSION 0.2.0 LANGUAGES CXX)
 
 option(GRIDRUN_CUDA "Build the GPU device, if there is a CUDA toolkit" ON)
 option(GRIDRUN_TESTS "Build the tests" OFF)
