@@ -4,65 +4,16 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <fstream>
 #include <limits>
-#include <sstream>
 
-#include "base/launch_shape.hpp"
+#include "base/cgroup.hpp"
+#include "base/system_files.hpp"
 #include "base/text.hpp"
 
 namespace gridrun {
 namespace {
 
 constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
-
-// What follows `label` on the first line that starts with it.
-std::string labelled_text(const Path& file, std::string_view label = "") {
-  std::ifstream stream(file);
-  for (std::string line; std::getline(stream, line);) {
-    if (line.starts_with(label)) return std::string(trim(line.substr(label.size())));
-  }
-  return "";
-}
-
-std::optional<std::uint64_t> leading_number(std::string_view text) {
-  std::uint64_t value = 0;
-  if (std::from_chars(text.begin(), text.end(), value).ec != std::errc{}) return std::nullopt;
-  return value;
-}
-
-std::optional<std::uint64_t> labelled_number(const Path& file, std::string_view label = "") {
-  return leading_number(labelled_text(file, label));
-}
-
-// This process's cgroup for `controller` and all its ancestors, since each one's limit binds.
-std::vector<Path> cgroup_folders(std::string_view controller) {
-  std::vector<Path> folders;
-  std::ifstream stream("/proc/self/cgroup");
-  for (std::string line; std::getline(stream, line);) {
-    const std::vector<std::string_view> fields = split(line, ':');
-    if (fields.size() < 3) continue;
-    const std::vector<std::string_view> controllers = split(fields[1], ',');
-    if (!fields[1].empty() && std::ranges::count(controllers, controller) == 0) continue;
-    Path folder = Path("/sys/fs/cgroup") / fields[1];
-    folders.push_back(folder);
-    for (const Path& part : Path(fields[2]).relative_path()) folders.push_back(folder /= part);
-  }
-  return folders;
-}
-
-struct MemoryFiles {
-  const char* limit;
-  const char* usage;
-  std::array<const char*, 2> reclaimable;
-};
-constexpr std::array cgroup_versions = {
-    MemoryFiles{"memory.max", "memory.current", {"inactive_file ", "active_file "}},
-    MemoryFiles{"memory.limit_in_bytes",
-                "memory.usage_in_bytes",
-                {"total_inactive_file ", "total_active_file "}}};
 
 std::uint64_t remaining(std::uint64_t limit, std::uint64_t used) {
   return limit - std::min(limit, used);
@@ -81,35 +32,12 @@ std::string cpu_name() {
   return text.empty() ? "CPU" : std::string(trim(text.substr(1)));
 }
 
-unsigned cgroup_cores() {
-  std::uint64_t cores = std::numeric_limits<unsigned>::max();
-  for (const Path& folder : cgroup_folders("cpu")) {
-    std::string setting = labelled_text(folder / "cpu.max");
-    if (setting.empty()) {
-      setting = labelled_text(folder / "cpu.cfs_quota_us") + " " +
-                labelled_text(folder / "cpu.cfs_period_us");
-    }
-    const auto quota = leading_number(setting);
-    const auto period = leading_number(split(setting, ' ').back());
-    if (quota && period) cores = std::min(cores, ceil_div(*quota, *period));
-  }
-  return cores;
-}
+unsigned cgroup_cores() { return cgroup_core_quota("/"); }
 
 std::uint64_t available_host_memory() {
   const auto machine_kib = labelled_number("/proc/meminfo", "MemAvailable:");
-  std::uint64_t available = machine_kib ? *machine_kib * 1024 : unlimited;
-  for (const Path& folder : cgroup_folders("memory")) {
-    for (const MemoryFiles& files : cgroup_versions) {
-      const auto limit = labelled_number(folder / files.limit);
-      if (!limit) continue;
-      std::uint64_t used = labelled_number(folder / files.usage).value_or(0);
-      for (const char* label : files.reclaimable) {
-        used = remaining(used, labelled_number(folder / "memory.stat", label).value_or(0));
-      }
-      available = std::min(available, remaining(*limit, used));
-    }
-  }
+  std::uint64_t available = cgroup_memory_left("/");
+  if (machine_kib) available = std::min(available, *machine_kib * 1024);
   rlimit address_space{};
   if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY) {
     const std::uint64_t used = labelled_number("/proc/self/status", "VmSize:").value_or(0) * 1024;
