@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <span>
 #include <thread>
 
 #include "base/blocking_call.hpp"
@@ -37,28 +38,61 @@ int exit_status_of(int status) {
   return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-// For a child with no signal blocked.
-class SpawnAttributes {
- public:
-  SpawnAttributes(short flags, bool default_signals) {
-    posix_spawnattr_init(&attributes_);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes_, &signals);
-    if (default_signals) sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes_, &signals);
-    posix_spawnattr_setflags(
-        &attributes_, static_cast<short>(flags | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
+// Makes the new process what `command` asks for, and returns whether it could. That process still
+// shares its parent's memory, so this makes system calls only.
+bool prepare_child(const Command& command, std::span<const Descriptor> staged) {
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (std::signal(signal, SIG_DFL) == SIG_IGN && !command.default_signals) {
+      std::signal(signal, SIG_IGN);
+    }
   }
-  SpawnAttributes(const SpawnAttributes&) = delete;
-  SpawnAttributes& operator=(const SpawnAttributes&) = delete;
-  ~SpawnAttributes() { posix_spawnattr_destroy(&attributes_); }
+  for (std::size_t i = 0; i < staged.size(); ++i) {
+    if (dup2(staged[i].get(), command.descriptors[i].second) < 0) return false;
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  return setpgid(0, 0) == 0 && (command.folder.empty() || chdir(command.folder.c_str()) == 0) &&
+         sigprocmask(SIG_SETMASK, &none, nullptr) == 0;
+}
 
-  [[nodiscard]] const posix_spawnattr_t* get() const { return &attributes_; }
+// Not by posix_spawn, which cannot change folder before glibc 2.29, nor by fork, which would copy
+// the page tables of a worker's arrays.
+int start_child(Command command) {
+  // Going through high numbers lets one pair's target be another's source.
+  std::vector<Descriptor> staged;
+  staged.reserve(command.descriptors.size());
+  for (const auto& [here, there] : command.descriptors) {
+    staged.emplace_back(fcntl(here, F_DUPFD_CLOEXEC, 16));
+  }
+  const std::string program = command.arguments.at(0);
+  if (program == own_image()) command.arguments[0] = "gridrun";  // for ps
+  std::vector<std::string> settings = command.environment.value_or(current_environment());
+  const std::vector<char*> arguments = c_strings(command.arguments);
+  const std::vector<char*> environment = c_strings(settings);
 
- private:
-  posix_spawnattr_t attributes_;
-};
+  // None of this process's handlers may run in the child.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  volatile int error = 0;
+  // NOLINTBEGIN(clang-analyzer-*,bugprone-unsafe-functions): the child makes system calls only
+  const int child = vfork();
+  if (child == 0) {
+    if (prepare_child(command, staged)) {
+      execvpe(program.c_str(), arguments.data(), environment.data());
+    }
+    error = errno;
+    _exit(127);
+  }
+  // NOLINTEND(clang-analyzer-*,bugprone-unsafe-functions)
+  if (child < 0) error = errno;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (error == 0) return child;
+  if (child > 0) waitpid(child, nullptr, 0);
+  errno = error;
+  throw MachineFailure(errno_message("cannot start", program));
+}
 
 [[noreturn]] void end_by_signal(int signal) {
   prctl(PR_SET_DUMPABLE, 0);  // no core file of this process
@@ -78,29 +112,10 @@ std::string content_of(const Descriptor& file) {
 
 Process::Process(const Command& command) {
   unbind_this_thread();
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  // Going through high numbers lets one pair's target be another's source.
-  std::vector<Descriptor> staged;
-  for (const auto& [here, there] : command.descriptors) {
-    staged.emplace_back(fcntl(here, F_DUPFD_CLOEXEC, 16));
-    posix_spawn_file_actions_adddup2(&actions, staged.back().get(), there);
-  }
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (!command.folder.empty()) {
-    posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
-  }
-
-  const SpawnAttributes attributes(POSIX_SPAWN_SETPGROUP, command.default_signals);
-  std::vector<std::string> arguments = command.arguments;
-  std::vector<std::string> environment = command.environment.value_or(current_environment());
-  const std::string program = arguments.at(0);
-  if (program == own_image()) arguments[0] = "gridrun";  // for ps
-  errno = posix_spawnp(&pid_, program.c_str(), &actions, attributes.get(),
-                       c_strings(arguments).data(), c_strings(environment).data());
-  const std::string problem = errno == 0 ? "" : errno_message("cannot start", program);
-  posix_spawn_file_actions_destroy(&actions);
-  if (!problem.empty()) throw MachineFailure(problem);
+  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  Command without_input = command;
+  without_input.descriptors.emplace_back(nothing.get(), STDIN_FILENO);
+  pid_ = start_child(std::move(without_input));
 }
 
 Process::~Process() {
@@ -208,10 +223,15 @@ void run_until_parent_dies(std::vector<std::string> arguments) {
   std::signal(SIGHUP, [](int) { ::kill(-getpid(), SIGKILL); });
   ignore_stop_signals();
   die_with_parent(std::stoi(arguments.at(0)), SIGHUP);
-  const SpawnAttributes attributes(0, arguments.at(1) == "default");
+  sigset_t to_default;
+  arguments.at(1) == "default" ? sigfillset(&to_default) : sigemptyset(&to_default);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigdefault(&attributes, &to_default);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
   arguments.erase(arguments.begin(), arguments.begin() + 2);
   int child = 0;
-  errno = posix_spawnp(&child, arguments.at(0).c_str(), nullptr, attributes.get(),
+  errno = posix_spawnp(&child, arguments.at(0).c_str(), nullptr, &attributes,
                        c_strings(arguments).data(), environ);
   if (errno != 0) throw MachineFailure(errno_message("cannot start", arguments[0]));
   int ending = 0;
