@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/blocking_call.hpp"
+#include "base/error.hpp"
 #include "base/host.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
@@ -41,14 +42,25 @@ std::string gpu_text(const DeviceInfo& gpu) {
 }
 
 struct Gpus {
-  bool has_driver = false;
+  std::optional<std::string> driver;
   std::vector<DeviceInfo> list;
+  std::string problem;  // why a driver lists none
 };
+
+Gpus find_gpus() {
+  if (!has_nvidia_driver()) return {};
+  Gpus found{installed_driver().text()};
+  try {
+    found.list = list_gpus();
+  } catch (const MachineFailure& failure) {
+    found.problem = failure.what();
+  }
+  return found;
+}
 
 // In a thread that can be left behind, since a sick driver may never answer.
 Gpus ask_driver() {
-  std::packaged_task<Gpus()> task(
-      [] { return has_nvidia_driver() ? Gpus{true, list_gpus()} : Gpus(); });
+  std::packaged_task<Gpus()> task(find_gpus);
   std::future<Gpus> answer = task.get_future();
   const double seconds = step_timeout_seconds();
   std::thread(std::move(task)).detach();
@@ -60,7 +72,7 @@ Gpus ask_driver() {
 }
 
 int list_devices(const Invocation& invocation) {
-  const auto [has_driver, list] = ask_driver();
+  const auto [driver, list, problem] = ask_driver();
   Json gpus = Json::array();
   std::string text;
   for (const DeviceInfo& gpu : list) {
@@ -68,19 +80,22 @@ int list_devices(const Invocation& invocation) {
     text += gpu_text(gpu);
   }
   if (invocation.wants_json()) {
-    print_json({{"driver", has_driver ? Json(driver_version()) : Json()},
-                {"gpus", gpus},
-                {"cpu",
-                 {{"name", cpu_name()},
-                  {"threads", thread_count()},
-                  {"available_memory_bytes", available_host_memory()}}}});
+    Json answer = {{"driver", driver ? Json(*driver) : Json()},
+                   {"gpus", gpus},
+                   {"cpu",
+                    {{"name", cpu_name()},
+                     {"threads", thread_count()},
+                     {"available_memory_bytes", available_host_memory()}}}};
+    if (!problem.empty()) answer.update({{"error", problem}, {"exit_code", exit_machine_failed}});
+    print_json(answer);
   } else {
-    print(fmt::format(
-        "{}cpu    {}, {}, {} of memory free\n{}\n", text, cpu_name(),
-        counted(thread_count(), "thread"), format_bytes(available_host_memory()),
-        has_driver ? "driver " + driver_version() : "no GPU: this machine has no NVIDIA driver"));
+    print(fmt::format("{}cpu    {}, {}, {} of memory free\n{}\n", text, cpu_name(),
+                      counted(thread_count(), "thread"), format_bytes(available_host_memory()),
+                      driver ? "driver " + *driver : "no GPU: this machine has no NVIDIA driver"));
   }
-  return exit_ok;
+  if (problem.empty()) return exit_ok;
+  print_problem(problem);
+  return exit_machine_failed;
 }
 
 }  // namespace

@@ -1,16 +1,8 @@
 #include "device/devices.hpp"
 
-#include <dlfcn.h>
-
-#include "base/blocking_call.hpp"
 #include "base/error.hpp"
 
 namespace gridrun {
-
-bool has_nvidia_driver() {
-  const BlockingCall call(BlockingStep::starting);
-  return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
-}
 
 bool chooses_gpu(const DeviceChoice& choice) {
   return choice.kind == DeviceChoice::Kind::automatic ? has_nvidia_driver()
@@ -34,8 +26,6 @@ std::unique_ptr<Device> open_gpu(int /*index*/) {
   count_gpus();
   return nullptr;
 }
-
-std::string driver_version() { return ""; }
 #endif
 
 }  // namespace gridrun

@@ -4,6 +4,7 @@
 
 #include "base/blocking_call.hpp"
 #include "base/text.hpp"
+#include "compile/nvcc.hpp"
 #include "device/built_program.hpp"
 #include "device/gpu/gpu_list.hpp"
 #include "device/gpu/gpu_memory.hpp"
@@ -40,6 +41,12 @@ std::unique_ptr<StartedGpu> start_gpu(int index) {
   }
 }
 
+// Or a whole program would fail at its first CUDA call, and be blamed for it.
+void require_driver_for_own_code() {
+  static const std::string toolkit = nvcc_version();
+  installed_driver().require_for_nvcc(toolkit);
+}
+
 class GpuDevice : public Device {
  public:
   explicit GpuDevice(int index)
@@ -64,6 +71,7 @@ class GpuDevice : public Device {
     StartedGpu& gpu = started();
     select_gpu(index_);  // it was started by another thread
     if (const UserKernel* const kernel = program.user_kernel()) {
+      require_driver_for_own_code();
       return load_user_kernel(*kernel, program.launch.value_or(LaunchShape()), buffers, gpu.info,
                               gpu.timer);
     }
@@ -72,7 +80,9 @@ class GpuDevice : public Device {
   }
 
   BuiltProgram build(const KernelVariant& variant, const std::filesystem::path&) override {
-    return build_program(variant, info().architecture);
+    const int architecture = info().architecture;
+    require_driver_for_own_code();
+    return build_program(variant, architecture);
   }
   std::optional<Telemetry> telemetry() override {
     const std::string& uuid = info().identity.uuid;

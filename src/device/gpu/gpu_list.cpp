@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <fstream>
-
 #include "base/blocking_call.hpp"
 #include "kernels/cuda_check.hpp"
 
@@ -37,11 +35,14 @@ int count_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count > 0) return count;
+  const Driver driver = installed_driver();
+  const std::string toolkit =
+      fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+  driver.require_for_gridrun(toolkit);
   if (const char* const remedy = remedy_for(status)) {
-    throw MachineFailure(
-        fmt::format("the NVIDIA driver {} cannot run this gridrun, which was built "
-                    "with CUDA {}.{}: {}",
-                    driver_version(), CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, remedy));
+    throw MachineFailure(fmt::format(
+        "the NVIDIA driver {} cannot run this gridrun, which was built with CUDA {}: {}",
+        driver.text(), toolkit, remedy));
   }
   const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
   throw MachineFailure(
@@ -61,7 +62,7 @@ DeviceInfo query_gpu(int index) {
   cudaDeviceGetAttribute(&clock_kilohertz, cudaDevAttrClockRate, index);
   return {.identity = {"gpu", properties.name, format_uuid(properties.uuid), index},
           .architecture = (properties.major * 10) + properties.minor,
-          .driver = driver_version(),
+          .driver = installed_driver().text(),
           .multiprocessors = properties.multiProcessorCount,
           .clock_mhz = clock_kilohertz / 1000,
           .memory_bytes = properties.totalGlobalMem,
@@ -77,15 +78,6 @@ std::vector<DeviceInfo> list_gpus() {
   std::vector<DeviceInfo> gpus(count_gpus());
   for (int index = 0; DeviceInfo& gpu : gpus) gpu = query_gpu(index++);
   return gpus;
-}
-
-std::string driver_version() {
-  int cuda = 0;
-  cudaDriverGetVersion(&cuda);
-  std::string module;
-  std::ifstream("/sys/module/nvidia/version") >> module;
-  return fmt::format("{}{}(CUDA {}.{})", module, module.empty() ? "" : " ", cuda / 1000,
-                     cuda % 1000 / 10);
 }
 
 }  // namespace gridrun
