@@ -2,7 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
+
 namespace gridrun {
+namespace {
+
+// What in this process's environment makes NVIDIA's driver slow each launch. Null if nothing does.
+const char* cause_of_slow_launches() {
+  if (std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR")) return "ncu, which replays each kernel";
+  const char* const blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
+  const bool blocks = blocking != nullptr && std::strtol(blocking, nullptr, 10) != 0;
+  return blocks ? "CUDA_LAUNCH_BLOCKING, which waits after each launch" : nullptr;
+}
+
+}  // namespace
 
 std::vector<std::string> warnings_on_checks(const Case& spec, const TestData& data,
                                             const Readback& seen) {
@@ -34,6 +47,10 @@ std::vector<std::string> warnings_on_checks(const Case& spec, const TestData& da
 
 std::optional<std::string> warning_on_speed(const Measurements& measured,
                                             const DeviceInfo& device) {
+  const char* const cause = cause_of_slow_launches();
+  if (cause != nullptr && measured.kernel_ms && !device.driver.empty()) {
+    return fmt::format("the times are not the kernel's own: they were taken under {}", cause);
+  }
   const double rate = measured.rates.gb_per_s.value_or(0);
   if (measured.cache != "cold" || device.memory_gb_per_s == 0 || rate <= device.memory_gb_per_s) {
     return std::nullopt;
