@@ -149,7 +149,7 @@ std::string format_junit(const Report& report) {
   pugi::xml_node declaration = document.append_child(pugi::node_declaration);
   declaration.append_attribute("version") = "1.0";
   declaration.append_attribute("encoding") = "UTF-8";
-  const pugi::xml_node root = document.append_child("testsuites");
+  pugi::xml_node root = document.append_child("testsuites");
   set_attribute(root, "name", report.newest().folder().manifest.name);
   report.for_each_run([&](const RunRecord& record) {
     const RunFolder& run = record.folder();
@@ -161,6 +161,7 @@ std::string format_junit(const Report& report) {
   });
   for (const pugi::xml_node suite : root.children()) add_totals(suite);
   add_totals(root);
+  root.remove_attribute("skipped");  // the schema of Jenkins' xUnit plugin has it on suites only
   std::ostringstream text;
   document.save(text, "  ");
   return std::move(text).str();

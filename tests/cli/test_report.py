@@ -39,7 +39,8 @@ def outcomes(root):
 
 
 def totals(element):
-    return [int(element.get(name)) for name in ("tests", "failures", "errors", "skipped")]
+    names = ("tests", "failures", "errors", "skipped")
+    return [int(element.get(name)) for name in names if name in element.attrib]
 
 
 def table(gridrun, *arguments):
@@ -52,7 +53,8 @@ def test_junit_of_a_real_run(gridrun):
     results = gridrun.run(PINNED_WRONGLY, "--out", "a", code=1)
     root = junit(gridrun, "a")
     assert outcomes(root) == {"bad": ["failure"], "good": [], "blind": ["skipped"]}
-    assert totals(root) == [3, 1, 0, 1]
+    assert totals(root) == [3, 1, 0]
+    assert set(root.attrib) == {"name", "tests", "failures", "errors", "time"}  # as xUnit allows
     assert [totals(suite) for suite in root] == [[1, 1, 0, 0], [1, 0, 0, 0], [1, 0, 0, 1]]
     failure = root.find("testsuite/testcase[@classname='night.bad']/failure")
     text = f"mismatch: {results['bad']['message']}\nagain: gridrun reproduce a --only bad"
@@ -77,7 +79,7 @@ def test_junit_names_are_unique_over_gpus_and_runs(gridrun, runs):
 def test_junit_fails_what_compare_fails(gridrun, runs):
     runs.make("a")
     runs.make("b", only("sum", lambda result: timed(result, 2)))
-    assert totals(junit(gridrun, "b", "--baseline", "a")) == [3, 0, 0, 0]
+    assert totals(junit(gridrun, "b", "--baseline", "a")) == [3, 0, 0]
     (failure,) = junit(gridrun, "b", "--baseline", "a", "--slower", "5%").iter("failure")
     assert failure.text == "slower: +100.0%: 2 ms against 1 ms"
     gridrun.run(JOBS, "--out", "part", "--only", "sum")
