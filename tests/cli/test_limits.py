@@ -27,6 +27,11 @@ def with_cases(count):
     return jobs("name: add, op: add, shape: 1", sweep)
 
 
+def with_chained_params(count):
+    chain = "".join(f"p{i}: p{i + 1}, " for i in range(1, count))
+    return jobs(f"op: add, shape: p1, params: {{{chain}p{count}: 1}}")
+
+
 @pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("make", "limit", "message"),
@@ -39,9 +44,21 @@ def with_cases(count):
         (lambda n: jobs(f"name: add, op: subset_sums, shape: {n}"), 32, "32"),
         (lambda n: jobs(f"op: add, shape: {'(' * n}1{')' * n}"), 64, "a nesting of 64"),
         (lambda n: jobs(f"op: add, shape: {'1'.rjust(n, '0')}"), 4096, "4096 characters"),
+        (with_chained_params, 64, "deeper than the limit of 64"),
         (lambda n: jobs(f"op: add, shape: 1, print: {n}"), 10_000, "print has a limit of 10000"),
     ],
-    ids=["bytes", "nesting", "nodes", "axes", "cases", "items", "brackets", "length", "print"],
+    ids=[
+        "bytes",
+        "nesting",
+        "nodes",
+        "axes",
+        "cases",
+        "items",
+        "brackets",
+        "length",
+        "chain",
+        "print",
+    ],
 )
 def test_at_and_past_a_limit(gridrun, make, limit, message):
     assert list(listed(gridrun, make(limit), **CAPPED)) == ["add"]
