@@ -11,13 +11,19 @@ enum class SimdLevel : std::uint8_t { portable, avx2, avx512 };
 inline SimdLevel& simd_level() {
   static SimdLevel level = [] {
 #ifdef __x86_64__
+    // A virtual machine may hide any one of the features that a level is compiled with.
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        !__builtin_cpu_supports("bmi2")) {
+      return SimdLevel::portable;
+    }
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
       return SimdLevel::avx512;
     }
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return SimdLevel::avx2;
-#endif
+    return SimdLevel::avx2;
+#else
     return SimdLevel::portable;
+#endif
   }();
   return level;
 }
