@@ -11,8 +11,9 @@
 namespace gridrun {
 namespace {
 
-// This comes before the user's file, out of reach of its macros. It needs only C++17, nvcc's
-// default. Signatures are constants in the library, so that they can be read without loading it.
+// This comes before the user's file, out of reach of its macros. It needs only C++14, which is
+// nvcc's default with a g++ before 11. Signatures are constants in the library, so that they can be
+// read without loading it.
 constexpr std::string_view wrapper_prelude = R"(
 #include <cuda_runtime.h>
 #include <type_traits>
@@ -26,26 +27,23 @@ namespace gridrun_wrapper {
 using Word = unsigned long long;
 
 template <Word Size> struct Untyped { char bytes[Size]; };
-template <class T> constexpr bool is_untyped = false;
-template <Word Size> constexpr bool is_untyped<Untyped<Size>> = true;
 
-template <class T> constexpr Word element_code() {
-  if constexpr (std::is_void_v<T>) return 'v';
-  else if constexpr (is_untyped<T>) return sizeof(T) <= 8 ? 'x' | sizeof(T) << 8 : 'o';
-  else if constexpr (std::is_enum_v<T>) return element_code<std::underlying_type_t<T>>();
-  else if constexpr (std::is_same_v<T, __half>) return 'f' | 2 << 8;
-  else if constexpr (std::is_same_v<T, __nv_bfloat16>) return 'h' | 2 << 8;
-  else if constexpr (std::is_same_v<T, __nv_fp8_e4m3>) return 'e' | 1 << 8;
-  else if constexpr (std::is_same_v<T, __nv_fp8_e5m2>) return 'f' | 1 << 8;
-  else if constexpr (std::is_same_v<T, CUstream_st>) return 's';
-  else if constexpr (std::is_same_v<T, bool>) return 'b' | 1 << 8;
-  else if constexpr (std::is_floating_point_v<T>) return 'f' | sizeof(T) << 8;
-  else if constexpr (std::is_integral_v<T>) return (std::is_signed_v<T> ? 'i' : 'u') | sizeof(T) << 8;
-  else return 'o';
-}
-template <class T> constexpr Word code_of = element_code<std::remove_cv_t<std::remove_all_extents_t<T>>>();
+template <class T, class = void> constexpr Word element_code = 'o';
+template <> constexpr Word element_code<void> = 'v';
+template <> constexpr Word element_code<bool> = 'b' | 1 << 8;
+template <> constexpr Word element_code<__half> = 'f' | 2 << 8;
+template <> constexpr Word element_code<__nv_bfloat16> = 'h' | 2 << 8;
+template <> constexpr Word element_code<__nv_fp8_e4m3> = 'e' | 1 << 8;
+template <> constexpr Word element_code<__nv_fp8_e5m2> = 'f' | 1 << 8;
+template <> constexpr Word element_code<CUstream_st> = 's';
+template <Word Size> constexpr Word element_code<Untyped<Size>> = Size <= 8 ? 'x' | Size << 8 : 'o';
+template <class T> constexpr Word element_code<T, std::enable_if_t<std::is_arithmetic<T>::value>> =
+    (std::is_floating_point<T>::value ? 'f' : std::is_signed<T>::value ? 'i' : 'u') | sizeof(T) << 8;
+template <class T> constexpr Word element_code<T, std::enable_if_t<std::is_enum<T>::value>> =
+    element_code<std::underlying_type_t<T>>;
+template <class T> constexpr Word code_of = element_code<std::remove_cv_t<std::remove_all_extents_t<T>>>;
 template <class T> constexpr Word parameter_code =
-    code_of<std::remove_pointer_t<std::decay_t<T>>> | Word{std::is_pointer_v<std::decay_t<T>>} << 16;
+    code_of<std::remove_pointer_t<std::decay_t<T>>> | Word{std::is_pointer<std::decay_t<T>>::value} << 16;
 template <class T> constexpr Word symbol_code = code_of<T> | Word{sizeof(T)} << 24;
 
 template <Word Count> struct Table { Word marker, count, codes[Count + 1]; };
@@ -62,14 +60,14 @@ template <class... Parameters> struct Overload<void(Parameters...)> {
   template <class Result> static constexpr auto of(Result (*function)(Parameters...)) { return function; }
 };
 
+template <class... Parameters, std::size_t... I>
+int call(cudaError_t (*function)(Parameters...), void** arguments, std::index_sequence<I...>) {
+  return function(static_cast<Parameters&&>(*static_cast<std::decay_t<Parameters>*>(arguments[I]))...);
+}
 template <class Result, class... Parameters, std::size_t... I>
 int call(Result (*function)(Parameters...), void** arguments, std::index_sequence<I...>) {
-  if constexpr (std::is_same_v<Result, cudaError_t>) {
-    return function(static_cast<Parameters&&>(*static_cast<std::decay_t<Parameters>*>(arguments[I]))...);
-  } else {
-    (void)function(static_cast<Parameters&&>(*static_cast<std::decay_t<Parameters>*>(arguments[I]))...);
-    return 0;
-  }
+  (void)function(static_cast<Parameters&&>(*static_cast<std::decay_t<Parameters>*>(arguments[I]))...);
+  return 0;
 }
 template <class Result, class... Parameters>
 int call(Result (*function)(Parameters...), void** arguments) {
@@ -89,7 +87,8 @@ GRIDRUN_EXPORT int gridrun_inspect(int kernel, unsigned long long* figures, cons
   figures[2] = attributes.localSizeBytes;
   figures[3] = attributes.maxThreadsPerBlock;
 #if CUDART_VERSION >= 12030
-  cudaFuncGetName(name, gridrun_address(kernel));
+  // A driver before CUDA 12.3 refuses, and the user's code must not find that error.
+  if (cudaFuncGetName(name, gridrun_address(kernel)) != cudaSuccess) cudaGetLastError();
 #endif
   return status;
 }

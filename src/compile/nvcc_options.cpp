@@ -24,11 +24,12 @@ void build_for_cpu(std::vector<std::string>& options, const std::filesystem::pat
                  words("-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code",
                        "--gpu-code", "-cudart"),
                  [](std::string_view) { return true; });
-  options.insert(
-      options.end(),
-      {fmt::format("-gencode=arch={0},code={0}", for_hopper ? "compute_90a" : "compute_90"),
-       "--no-compress", "-cudart=none", "-cudadevrt=none", "--pre-include",
-       runtime / "gridrun_properties.cuh", "-L", runtime, "-lgridrun_runtime"});
+  // The runtime may need a newer C++ library than the linker sees, and then comes with one.
+  options.insert(options.end(), {fmt::format("-gencode=arch={0},code={0}",
+                                             for_hopper ? "compute_90a" : "compute_90"),
+                                 "--no-compress", "-cudart=none", "-cudadevrt=none",
+                                 "--pre-include", runtime / "gridrun_properties.cuh", "-L", runtime,
+                                 "-lgridrun_runtime", "-Xlinker=--allow-shlib-undefined"});
 }
 
 }  // namespace

@@ -3,9 +3,12 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/blocking_call.hpp"
 #include "base/error.hpp"
 #include "base/invariant.hpp"
+#include "base/text.hpp"
 
 namespace gridrun {
 namespace {
@@ -14,6 +17,9 @@ namespace {
 // outside the loader's path. One that fails here is found by the loader, or named by it.
 void keep_loaded(const std::vector<Path>& libraries) {
   for (Path library : libraries) {
+    // gridrun has these loaded already, perhaps from another folder, and two copies would clash.
+    if (std::ranges::count(words("libstdc++", "libgcc_s", "libgomp"), library.stem().native()) > 0)
+      continue;
     // The toolkit's stubs are only to link with.
     if (library.parent_path().filename() == "stubs") {
       library = library.parent_path().parent_path() / library.filename();
@@ -34,6 +40,18 @@ void* load_afresh(const Path& library) {
   return handle;
 }
 
+// A process has one C++ library, and the user's g++ may be newer than gridrun's copy of it.
+void require_new_enough_cxx_library(const CompiledKernel& built, std::string_view problem) {
+  if (problem.find("libstdc++.so.6: version") == std::string_view::npos) return;
+  for (const Path& library : built.shared_libraries) {
+    if (library.stem() != "libstdc++") continue;
+    throw MachineFailure(fmt::format(
+        "your g++ has a newer C++ library than gridrun has loaded ({}): start gridrun with "
+        "LD_PRELOAD={}",
+        problem, shell_quoted(std::filesystem::canonical(library).native())));
+  }
+}
+
 }  // namespace
 
 UserLibrary::UserLibrary(const KernelVariant& variant, int architecture)
@@ -42,10 +60,11 @@ UserLibrary::UserLibrary(const KernelVariant& variant, int architecture)
   const BlockingCall loading(BlockingStep::loading);
   keep_loaded(compiled_->shared_libraries);
   handle_ = load_afresh(compiled_->library);
-  if (!handle_) {
-    throw CaseFailure(Reason::compile, fmt::format("cannot load the build of '{}': {}",
-                                                   variant.file.native(), dlerror()));
-  }
+  if (handle_) return;
+  const std::string problem = dlerror();
+  require_new_enough_cxx_library(*compiled_, problem);
+  throw CaseFailure(Reason::compile, fmt::format("cannot load the build of '{}': {}",
+                                                 variant.file.native(), problem));
 }
 
 UserLibrary::~UserLibrary() {
