@@ -6,6 +6,7 @@
 #include <charconv>
 #include <clocale>
 
+#include "base/json.hpp"
 #include "base/pattern.hpp"
 #include "base/text.hpp"
 #include "numeric/element.hpp"
@@ -174,13 +175,14 @@ bool is_missing_mark(std::string_view cell) {
   // In every language, most of a spreadsheet's errors look like #DIV/0! or #NAME?.
   static const TextPattern error(
       R"(^#([^a-z\s]+[!?]|N/[ABD]|NV|I/T|\x{41d}/\x{414}|YOK|HI.NYZIK|GETTING_DATA|Error)$)");
-  return word.is_found_in(cell) || error.is_found_in(cell);
+  return word.is_found_in(cell) || (cell.starts_with('#') && error.is_found_in(as_utf8(cell)));
 }
 
 bool is_name_cell(std::string_view cell) {
-  // x1 and PM2.5 are names; 5kg, $5, O.5 and #### stand for values.
-  static const TextPattern spoilt(R"(^([^\pL ]{0,3}\p{Nd}|\pL\d*[.,]\d|(##+)?$))");
-  return !is_value_cell(cell) && !is_missing_mark(cell) && !spoilt.is_found_in(cell);
+  // x1 and PM2.5 are names; 5kg, $5, about 5, O.5 and #### stand for values.
+  static const TextPattern spoilt(
+      R"(^(([^\pL ]{0,3}|(about|approx\.?|ca\.|[<>~]) -?)\p{Nd}|\pL\d*[.,]\d|(##+)?$))");
+  return !is_value_cell(cell) && !is_missing_mark(cell) && !spoilt.is_found_in(as_utf8(cell));
 }
 
 std::string cell_problem(std::string_view cell, char decimal_mark, Dtype dtype) {
@@ -191,15 +193,12 @@ std::string cell_problem(std::string_view cell, char decimal_mark, Dtype dtype) 
     return fmt::format("{} cannot hold {}", name_of(dtype), shown);
   }
   const bool grouped = is_grouped_number(cell);
-  if (is_any_number_cell(cell)) {
-    return fmt::format(
-        "'{}' {}; if its mark is a decimal one, give 'decimal: {}'", shown,
-        grouped ? "may have a thousands separator" : "is not written like the file's other numbers",
-        decimal_mark == '.' ? "comma" : "point");
-  }
-  if (grouped) return fmt::format("'{}' may have a thousands separator; save it without", shown);
-  return fmt::format("'{}' is not a number{}", shown,
-                     is_truth_value(cell) ? "; it needs the dtype bool" : "");
+  const char* const cause = grouped ? "may have a thousands separator" : "is not a number";
+  if (is_truth_value(cell)) return fmt::format("'{}' {}; it needs the dtype bool", shown, cause);
+  if (!is_any_number_cell(cell)) return fmt::format("'{}' {}", shown, cause);
+  return fmt::format("'{}' {}; if its mark is a decimal one, give 'decimal: {}'", shown,
+                     grouped ? cause : "is not written like the file's other numbers",
+                     decimal_mark == '.' ? "comma" : "point");
 }
 
 }  // namespace gridrun

@@ -39,11 +39,7 @@ class TableFile : public ArrayFile {
     return elements;
   }
 
-  [[nodiscard]] std::vector<std::string> notes() const override {
-    std::vector<std::string> notes = rows_.notes();
-    notes.insert(notes.begin(), layout_.notes.begin(), layout_.notes.end());
-    return notes;
-  }
+  [[nodiscard]] std::vector<std::string> notes() const override { return layout_.notes; }
 
  private:
   [[nodiscard]] bool is_vector() const { return row_count_ <= 1 || layout_.columns == 1; }
@@ -63,14 +59,12 @@ class TableFile : public ArrayFile {
     const std::uint64_t row_bytes = layout_.columns * size_of(dtype);
     if (saturating_multiply(row_count_, layout_.columns) > rows_.byte_count()) {
       // Some row must be short: find it without allocating what the first row promises.
-      std::vector<std::byte> discarded(row_bytes);
-      rows_.scan([&](const TextRow& row) {
-        if (row.index >= first) parse_row(row, dtype, parser, discarded.data());
-        return true;
+      rows_.for_each([&](const TextRow& row, unsigned) {
+        const std::size_t cells = split_cells(row.text, layout_.separator).size();
+        if (row.index >= first && cells < layout_.columns) throw_ragged(row);
       });
     }
-    auto elements =
-        std::make_shared<HostArray>(dtype, Shape{row_count_, row_bytes / size_of(dtype)});
+    auto elements = std::make_shared<HostArray>(dtype, Shape{row_count_, layout_.columns});
     rows_.for_each([&](const TextRow& row, unsigned) {
       if (row.index < first) return;
       parse_row(row, dtype, parser, &elements->bytes()[(row.index - first) * row_bytes]);

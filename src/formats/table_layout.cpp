@@ -15,24 +15,26 @@ namespace {
 using Rows = std::span<const TextRow>;
 
 constexpr std::size_t most_heading_rows = 100;
-constexpr std::size_t most_wrapped_lines = 10;
 constexpr std::size_t sample_bytes = 128 << 10;
 
 // A name that was wrapped inside its quotes is joined again. An inch mark opens no quote.
 std::vector<TextRow> sample_rows(const TextRows& rows) {
-  static const TextPattern open_quote(R"(\A(([^"]|"[^"]*")*[,;\s|])?"([^"]|"")*\z)");
   std::vector<TextRow> sample;
+  bool is_open = false;
   rows.scan([&](const TextRow& row) {
-    if (row.index > 0 && row.index < sample.back().index + most_wrapped_lines &&
-        open_quote.is_found_in(sample.back().text)) {
-      sample.back().text = {sample.back().text.begin(), row.text.end()};
-    } else {
-      sample.push_back(row);
-    }
+    TextRow& last = is_open ? sample.back() : sample.emplace_back(row);
+    last.text = {last.text.begin(), row.text.end()};
+    const auto opens = [&](char at) {
+      return has_unclosed_quote(split_cells(last.text, at).back());
+    };
+    is_open = row.index < most_heading_rows && std::ranges::count(last.text, '"') % 2 == 1 &&
+              std::ranges::any_of(std::string_view(",;\t |"), opens);
     return sample.size() < 4 || row.text.end() < sample[0].text.begin() + sample_bytes;
   });
   return sample;
 }
+
+bool is_whole(std::string_view cell) { return cell.find_first_not_of("0123456789") > cell.size(); }
 
 // Whether they are `first`, `first` + 1, and so on, as R and pandas label rows and columns.
 bool count_from(std::uint64_t first, const Cells& cells) {
@@ -133,22 +135,18 @@ class LayoutFinder {
   // row numbers. Under none they are words, or quoted while the numbers are not.
   [[nodiscard]] bool heads_row_labels(const TextRow& header) const {
     const Cells names = filled(cells_of(header));
-    if (&header == &top_.back() || width_ < 2 || names.size() + 1 != width_) return false;
-    if (std::ranges::all_of(names, is_missing_mark)) return false;
+    if (names.size() + 1 != width_ || std::ranges::all_of(names, is_missing_mark)) return false;
     const Rows below(&header + 1, &top_.back() + 1);
     const Cells labels = first_cells(below);
+    if (labels.empty() || filled(labels) != labels) return false;
     if (cells_of(header)[0].empty()) {
       if (std::ranges::any_of(names, is_value_cell))
         return count_from(0, names) && count_from(0, labels);
-      const auto is_whole = [](auto cell) {
-        return cell.find_first_not_of("0123456789") > cell.size();
-      };
-      return filled(labels) == labels &&
-             (std::ranges::none_of(labels, is_value_cell) || std::ranges::all_of(labels, is_whole));
+      return std::ranges::none_of(labels, is_value_cell) || std::ranges::all_of(labels, is_whole);
     }
     const auto is_quoted = [&](const TextRow& row) {
-      return header.text[0] == '"' && row.text[0] == '"' &&
-             is_value_cell(row.text.substr(row.text.rfind(layout_.separator) + 1));
+      const char end = trim(row.text).back();
+      return header.text[0] == '"' && row.text[0] == '"' && end != '"' && end != layout_.separator;
     };
     return std::ranges::none_of(names, is_value_cell) &&
            (std::ranges::all_of(labels, is_name_cell) || std::ranges::all_of(below, is_quoted));
@@ -350,6 +348,11 @@ class LayoutFinder {
         std::ranges::any_of(numbers_, has_comma)) {
       layout_.notes.emplace_back("read commas as decimal marks");
     }
+    static const TextPattern total(R"((?i)^\W*(grand )?(total|sum|summe|gesamt|mean|average)\b)");
+    if (layout_.places[0] == TableLayout::left_out &&
+        total.is_found_in(rows_.at(rows_.count() - 1).text)) {
+      layout_.notes.emplace_back("read the last row as numbers, though it may be a total");
+    }
     if (!options_.header && heading_.empty() && numbers_.size() > 1 &&
         count_from(0, cells_of(top_[0]))) {
       layout_.notes.push_back(fmt::format(
@@ -372,7 +375,9 @@ class LayoutFinder {
 }  // namespace
 
 TableLayout find_table_layout(const TextRows& rows, const TableOptions& options) {
-  return rows.count() == 0 ? TableLayout() : LayoutFinder(rows, options).find();
+  TableLayout layout = rows.count() == 0 ? TableLayout() : LayoutFinder(rows, options).find();
+  std::ranges::copy(rows.notes(), std::back_inserter(layout.notes));
+  return layout;
 }
 
 }  // namespace gridrun

@@ -72,6 +72,8 @@ TEST(TableFile, NamesTheLineAndTheCause) {
       {"1,2\n3,4\nTotal,6", ":3: column 1: 'Total' is not a number"},
       {"1,2\n#DIV/0!,4", ":2: column 1: '#DIV/0!' is not a number"},
       {"1;2\n#\u00a1VALOR!;4", ":2: column 1: '#\u00a1VALOR!' is not a number"},
+      {"1;2\n#\xa1VALOR!;4", ":2: column 1: '#"},
+      {"mass\nabout 1.5\n2", ":2: column 1: 'about 1.5' is not a number"},
       {"1\n#NOM?\n2", ":2: column 1: '#NOM?' is not a number"},
       {"1,2\n#####,4", ":2: column 1: '#####' is not a number"},
       {"#N/A\n1", ":1: column 1: '#N/A' is not a number"},

@@ -25,6 +25,7 @@ TEST(TableHeading, AcceptsOrdinaryHeaders) {
                                          "value,missing",
                                          "\"Mass\n(kg)\",b",
                                          "a,\"Share\n%\n\n2020\"",
+                                         "\"H\xf6he\n(m)\",b",
                                          "x-axis,1\nsecond,Volt",
                                          "x,y\nV,V",
                                          "x,y\nkg,-",
@@ -48,6 +49,7 @@ TEST(TableHeading, AcceptsOrdinaryHeaders) {
 TEST(TableHeading, LeavesOutRowLabels) {
   for (const std::string_view content : {
            "Masses in March\n\"x\" \"y\"\n\"1\" 1.5 2\n\"2\" -3 4\n",
+           "\"x\" \"y\" \n\"1\" 1.5 2 \n\"2\" -3 4 \n",
            "Results\n,x,y\n0,1.5,2\n1,-3,4\n",
            "\"x\" \"y\"\n\"1\" 1.5 2\n\"2\" -3 4\n",             // write.table
            "\"x\",\"y\"\n\"3\",1.5,2\n\"7\",-3,4\n",             // with sep, of some rows
@@ -173,6 +175,8 @@ TEST(TableOptions, WhatTheySkipIsToldToo) {
   using testing::ElementsAre;
   EXPECT_THAT(notes_on("a\nb\n0\n5\n", {.header = true, .skip = 2}),
               ElementsAre("skipped the header on line 3", "skipped lines 1 to 2"));
+  EXPECT_THAT(notes_on("bolt,1\nnut,2\nTotal,3\n", {.columns = {1U}}),
+              ElementsAre("read the last row as numbers, though it may be a total"));
   EXPECT_THAT(notes_on("0\n5\n", {.header = false}), ElementsAre());
   EXPECT_THAT(notes_on(",x\n0,5\n", {}),
               ElementsAre("skipped the row labels in column 1", "skipped the header on line 1"));
