@@ -15,17 +15,20 @@ void* open_driver() {
   return dlopen("libcuda.so.1", RTLD_LAZY);
 }
 
+std::string driver_for(int cuda_major) {
+  if (cuda_major == 12) return "driver 525 or later";
+  if (cuda_major == 13) return "driver 580 or later";
+  return fmt::format("a driver for CUDA {}", cuda_major);
+}
+
 // A driver runs the machine code of every toolkit up to the last of its own major version.
 void require_driver(const Driver& driver, std::string_view toolkit, std::string_view what,
                     std::string_view other_remedy) {
   const auto major = static_cast<int>(leading_number(toolkit).value_or(0));
   if (driver.cuda == 0 || driver.cuda / 1000 >= major) return;
-  const std::string wanted = major == 12   ? "driver 525 or later"
-                             : major == 13 ? "driver 580 or later"
-                                           : fmt::format("a driver for CUDA {}", major);
   throw MachineFailure(fmt::format(
       "the NVIDIA driver {} is too old for {} CUDA {}. Install {}, {}or pass --device cpu",
-      driver.text(), what, toolkit, wanted, other_remedy));
+      driver.text(), what, toolkit, driver_for(major), other_remedy));
 }
 
 }  // namespace

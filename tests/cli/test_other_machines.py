@@ -1,24 +1,13 @@
 """Machines unlike the one that built gridrun: old drivers and libraries, and new compilers."""
 
 import re
-import subprocess
 
 import pytest
 from job_helpers import jobs
+from stand_in_libraries import build_library, build_old_driver
 from support import ROOT, Gridrun
 
 pytestmark = pytest.mark.unsanitized
-
-
-def build_library(folder, name, source, *flags, version=None):
-    """With `version`, all its symbols have that version."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if version:
-        (folder / "versions").write_text(f"{version} {{ global: *; }};")
-        flags = [*flags, "-Wl,--version-script=versions"]
-    command = ["cc", "-shared", "-fPIC", f"-o{name}", f"-Wl,-soname,{name}", "-xc", "-", "-xnone"]
-    subprocess.run([*command, *flags], input=source, text=True, cwd=folder, check=True)
-    return folder / name
 
 
 @pytest.fixture
@@ -26,8 +15,7 @@ def old_driver(gridrun):
     """gridrun where the driver is of CUDA 11.4, which is too old for any build."""
     if not gridrun.json("--version")["cuda"]:
         pytest.skip("built without CUDA")
-    source = "int cuDriverGetVersion(int* version) { *version = 11040; return 0; }"
-    folder = build_library(gridrun.folder / "driver", "libcuda.so.1", source).parent
+    folder = build_old_driver(gridrun.folder / "driver")
     others = gridrun.environment.get("LD_LIBRARY_PATH", folder)
     gridrun.environment["LD_LIBRARY_PATH"] = f"{folder}:{others}"
     gridrun.write("job.yaml", jobs("op: add, shape: 4"))
