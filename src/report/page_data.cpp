@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <set>
 
 #include "record/json_fields.hpp"
 #include "record/measurement_json.hpp"
@@ -90,22 +91,33 @@ void add_comparison(const Comparison& comparison, Json& data) {
 class History {
  public:
   void add(const RunRecord& record) {
+    // A GPU that failed with no failed case to show it has all of its points marked.
+    std::set<std::string> bad_gpus;
+    for (const NodeHealth& node : record.health()) {
+      for (const GpuHealth& gpu : node.gpus) {
+        if (gpu.verdict() == HealthVerdict::failed && !gpu.uuid.empty()) bad_gpus.insert(gpu.uuid);
+      }
+    }
+    record.for_each_result([&](const ResultLine& result) {
+      if (result.status == Status::failed) bad_gpus.erase(result.decode().uuid());
+    });
     record.for_each_result([&](const ResultLine& result) {
       if (result.status == Status::not_run) return;
       const CaseResult decoded = result.decode();
       const auto& time = decoded.measured.kernel_ms;
       const auto add_point = [&](const std::string& metric, const Json& value) {
         series_of(decoded, metric)["points"].push_back(
-            {runs_.size(), value, decoded.failure ? 1 : 0});
+            {runs_.size(), value, decoded.failure || bad_gpus.contains(decoded.uuid()) ? 1 : 0});
       };
       if (!decoded.process || (decoded.failure && decoded.measured.metrics.empty())) {
         add_point("", time ? Json(time->median) : Json());
       }
       for (const auto& [name, value] : decoded.measured.metrics) add_point(name, value);
     });
+    const bool has_bad_node = worst_of(record.health()) == HealthVerdict::failed;
     runs_.push_back({{"folder", record.folder().path.native()},
                      {"created", record.folder().manifest.created},
-                     {"verdict", name_of(record.verdict())},
+                     {"verdict", name_of(has_bad_node ? RunVerdict::failed : record.verdict())},
                      {"tally", format_counts(record.counts())}});
   }
 

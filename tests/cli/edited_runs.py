@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 H100 = "NVIDIA H100 80GB HBM3"
 A100 = "NVIDIA A100-SXM4-80GB"
+REQUEST = {"run_id": "0", "cpus": 1, "memory_mib": 1, "options": [], "deadline_seconds": 0}
 
 
 @dataclass
@@ -53,7 +54,7 @@ class EditedRuns:
         manifest = json.loads((self.original / "journal" / "manifest.json").read_text())
         manifest.update(device="gpu", created=f"2026-03-{day:02}T03:00:00.000Z")
         if nodes:
-            manifest.update(device="all", shards=len(nodes), nodes=list(nodes), cluster={})
+            manifest.update(device="all", shards=len(nodes), nodes=list(nodes), cluster=REQUEST)
         (journals / "manifest.json").write_text(json.dumps(manifest))
         for shard, (host, gpus) in enumerate((nodes or {"desk": [Gpu("GPU-0")]}).items()):
             if not gpus:
@@ -70,6 +71,19 @@ class EditedRuns:
             lines.append({"end": {**self.lines[-1]["end"], "time": ended}})
             text = "".join(json.dumps(line) + "\n" for line in lines)
             (journals / f"{shard}.jsonl").write_text(text)
+        return name
+
+    def damage(self, name, uuid, shard=0):
+        """Adds what NVML showed around a shard's work: two new uncorrected errors on one GPU."""
+
+        def state(errors):
+            gpu = {"index": 0, "uuid": uuid, "name": "", "lost": False, "ecc_uncorrected": errors}
+            return {"driver": "answered", "problem": "", "gpus": [gpu]}
+
+        journal = self.folder / name / "journal" / f"{shard}.jsonl"
+        *lines, end = journal.read_text().splitlines(keepends=True)
+        event = {"event": {"watch": {"before": state(0), "after": state(2)}}}
+        journal.write_text("".join([*lines, json.dumps(event) + "\n", end]))
         return name
 
     def _results(self, place, edits):

@@ -34,15 +34,12 @@ def edit_manifest(gridrun, run, **fields):
     path.write_text(json.dumps({**json.loads(path.read_text()), **fields}))
 
 
-def make(gridrun, runs, name, *edits, nodes=PAIR):
-    runs.make(name, *edits, nodes=nodes)
-    request = {"run_id": "0", "cpus": 1, "memory_mib": 1, "options": [], "deadline_seconds": 0}
-    edit_manifest(gridrun, name, cluster=request)
-    return name
+def make(runs, name, *edits, nodes=PAIR):
+    return runs.make(name, *edits, nodes=nodes)
 
 
 def test_one_bad_gpu_of_512_is_told_in_a_few_lines(gridrun, runs):
-    run = make(gridrun, runs, "fleet", only("GPU-7-3", wrong), nodes=FLEET)
+    run = make(runs, "fleet", only("GPU-7-3", wrong), nodes=FLEET)
     lines = gridrun("status", run, "--brief", code=1).stdout.splitlines()
     assert lines[0] == "FAILED n7: GPU-7-3: sum: launch 1001 differs from the verified result."
     assert lines[1].startswith("  action: drain the node")
@@ -53,24 +50,22 @@ def test_one_bad_gpu_of_512_is_told_in_a_few_lines(gridrun, runs):
 
 
 def test_equal_failures_are_grouped(gridrun, runs):
-    text = gridrun(
-        "status", make(gridrun, runs, "fleet", wrong, nodes=FLEET), "--brief", code=1
-    ).stdout
+    text = gridrun("status", make(runs, "fleet", wrong, nodes=FLEET), "--brief", code=1).stdout
     assert "likewise 63 other nodes" in text
     assert len(text.splitlines()) <= 10
 
 
 def test_a_users_kernel_or_a_wrong_digest_marks_no_gpu(gridrun, runs):
-    users = make(gridrun, runs, "users", wrong, lambda result: result.update(code="user"))
+    users = make(runs, "users", wrong, lambda result: result.update(code="user"))
     assert codes(gridrun, users, code=1) == []
-    assert codes(gridrun, make(gridrun, runs, "digest", failed), code=1) == []
+    assert codes(gridrun, make(runs, "digest", failed), code=1) == []
 
 
 def test_a_gpu_at_half_the_rate_of_its_like_fails_the_check(gridrun, runs):
     slow = only("GPU-b", lambda result: timed(result, 2))
-    assert codes(gridrun, make(gridrun, runs, "slow", slow), code=1) == [("GPU-b", "slow")]
+    assert codes(gridrun, make(runs, "slow", slow), code=1) == [("GPU-b", "slow")]
     mixed = {"n0": [Gpu("GPU-a"), Gpu("GPU-b", A100)]}
-    assert codes(gridrun, make(gridrun, runs, "mixed", slow, nodes=mixed), code=0) == []
+    assert codes(gridrun, make(runs, "mixed", slow, nodes=mixed), code=0) == []
 
 
 @pytest.mark.parametrize(
@@ -83,12 +78,12 @@ def test_a_gpu_at_half_the_rate_of_its_like_fails_the_check(gridrun, runs):
     ],
 )
 def test_a_node_must_have_what_the_job_file_and_slurm_say(gridrun, runs, needs, wanted):
-    edit_manifest(gridrun, make(gridrun, runs, "fleet"), **needs)
+    edit_manifest(gridrun, make(runs, "fleet"), **needs)
     assert codes(gridrun, "fleet", code=1 if wanted else 0) == wanted
 
 
 def test_a_node_that_was_restarted_fails_though_its_cases_passed(gridrun, runs):
-    journal = gridrun.folder / make(gridrun, runs, "fleet") / "journal/0.jsonl"
+    journal = gridrun.folder / make(runs, "fleet") / "journal/0.jsonl"
     first, *rest = journal.read_text().splitlines(keepends=True)
     header = json.loads(first)
     header["attempt"]["command"] = ["gridrun", "work", "--submission", "1"]
@@ -98,8 +93,8 @@ def test_a_node_that_was_restarted_fails_though_its_cases_passed(gridrun, runs):
 
 
 def test_a_node_that_was_passed_over_is_not_missed(gridrun, runs):
-    make(gridrun, runs, "both", nodes={**PAIR, "n1": [Gpu("GPU-c")]})
-    gridrun("compare", "both", make(gridrun, runs, "one"), code=1)
+    make(runs, "both", nodes={**PAIR, "n1": [Gpu("GPU-c")]})
+    gridrun("compare", "both", make(runs, "one"), code=1)
     edit_manifest(gridrun, "one", passed_over={"n1": "drained"})
     gridrun("compare", "both", "one")
 

@@ -181,6 +181,28 @@ def test_history_has_a_line_for_each_gpu_and_the_newest_run_decides(runs, show):
     ]
 
 
+def test_a_bad_gpu_is_named_at_the_top_and_in_the_grid_though_its_cases_passed(runs, show):
+    page = show(runs.damage(runs.make("a", nodes={**FLEET, "n3": []}), "GPU-c", shard=1))
+    assert page.texts("h1") == ["failed night"]
+    assert page.texts("header p:has(b)") == [
+        "n2 GPU-c failed: 2 new uncorrected ECC errors. Action: drain the node and reset the GPU; "
+        "replace it if this comes back.",
+        "n3 unknown: it never reported. Action: see whether the node is down, drained or busy.",
+    ]
+    assert page.texts(".tile.good b") == ["7 passed"] * 3
+    assert page.texts(".tile.bad b") == ["GPU failed"]
+
+
+@pytest.mark.parametrize(("nodes", "uuid"), [(FLEET, "GPU-b"), (None, "GPU-0")])
+def test_history_marks_the_night_and_the_line_of_a_bad_gpu(runs, show, nodes, uuid):
+    nights = [runs.make(f"d{day}", nodes=nodes, day=day) for day in (1, 2, 3)]
+    runs.damage("d2", uuid)
+    page = show(*nights)
+    assert page.texts(".night") == ["✓", "✕", "✓"]
+    (cross,) = page.texts("#history .chart:first-child .cross")
+    assert f"({uuid}) · 2026-03-02" in cross
+
+
 def test_names_and_messages_stay_text(gridrun, show):
     name = "</script></title></pre><!--<img src=x> {{data}} &amp; \u2028"
     job = {"name": name, "jobs": [{"name": name, "op": "add", "sweep": {"shape": [1, 2, 3]}}]}

@@ -11,7 +11,7 @@ function relativeTimes(rows) {
   return ratios;
 }
 
-function gpuHealth(rows) {
+function gpuHealth(rows, badGpus) {
   const count = (test) => rows.filter(test).length;
   const flagged = (verdict) => (row) =>
     row.findings.some((found) => findingTone(found) === verdict);
@@ -25,11 +25,13 @@ function gpuHealth(rows) {
     ["plain", rows.length, "unverified"],
   ];
   const [tone, number, word] = states.find((state) => state[1] > 0);
+  if (tone !== "bad" && word !== "slow" && rows.some((row) => badGpus.has(row.uuid)))
+    return { tone: "bad", text: "GPU failed" };
   return { tone, text: `${whole(number)} ${word}` };
 }
 
-function gpuTile(rows, ratios, showPlace) {
-  const { tone, text } = gpuHealth(rows);
+function gpuTile(rows, ratios, badGpus, showPlace) {
+  const { tone, text } = gpuHealth(rows, badGpus);
   const device = rows.find((row) => row.model) ?? {};
   const times = rows.map((row) => ratios.get(row)).filter(Boolean);
   const heat = greatest(rows.map((row) => row.telemetry?.temperature_c ?? 0));
@@ -50,10 +52,12 @@ function gpuTile(rows, ratios, showPlace) {
   );
 }
 
-function fleetSection({ rows }, showPlace) {
+function fleetSection({ rows, run }, showPlace) {
   const placed = rows.filter((row) => row.where);
   if (!placed.some((row) => row.node || row.slot > 0)) return null;
   const ratios = relativeTimes(placed);
+  const judged = (run.health ?? []).flatMap((node) => node.gpus).filter((gpu) => gpu.uuid);
+  const badGpus = new Set(judged.filter((gpu) => gpu.verdict === "failed").map((gpu) => gpu.uuid));
   const slots = Array.from({ length: greatest(placed.map((row) => row.slot)) + 1 }, (_, i) => i);
   const lines = [...groupBy(placed, (row) => row.node ?? "")].map(([node, ofNode]) => {
     const gpus = groupBy(ofNode, (row) => row.slot);
@@ -63,7 +67,7 @@ function fleetSection({ rows }, showPlace) {
       {},
       html("th", {}, node || hosts()),
       slots.map((slot) =>
-        html("td", {}, gpus.has(slot) && gpuTile(gpus.get(slot), ratios, showPlace)),
+        html("td", {}, gpus.has(slot) && gpuTile(gpus.get(slot), ratios, badGpus, showPlace)),
       ),
     );
   });
