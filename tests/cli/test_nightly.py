@@ -5,6 +5,7 @@ import shutil
 import signal
 
 import pytest
+from edited_runs import EditedRuns, Gpu, failed, only
 from private_slurm import Slurm, eventually, is_installed
 from support import ROOT, Gridrun, wait_until
 
@@ -159,6 +160,60 @@ def test_it_submits_and_waits_out_a_job_that_outlived_it(nightly, home):
             held.communicate(timeout=60)
         assert "still running" in nightly(*fleet, code=5).stderr
         slurm.clear()
+
+
+@pytest.fixture
+def night_of(gridrun, nightly):
+    """Runs the script with a program whose `run` copies a prepared run, and returns the mail."""
+    stand_in = gridrun.write(
+        "stand-in",
+        f"""
+        #!/bin/sh
+        [ "$1" = run ] || exec '{gridrun.program}' "$@"
+        cp -r "$PREPARED" "$3"
+        if grep -q '"run_id"' "$3/journal/manifest.json"
+        then '{gridrun.program}' work "$3" --merge
+        else '{gridrun.program}' resume "$3"
+        fi
+        exec '{gridrun.program}' status "$3"
+        """,
+    )
+    stand_in.chmod(0o755)
+    for client in ("sbatch", "squeue", "scancel", "sinfo", "scontrol"):  # no Slurm is in reach
+        (gridrun.folder / "bin" / client).symlink_to("/bin/false")
+    nightly.environment["PATH"] = f"{gridrun.folder}/bin:/usr/bin:/bin"
+
+    def mail(prepared, code):
+        nightly.environment["PREPARED"] = prepared
+        return nightly("my job.yaml", "--gridrun", stand_in, code=code).stdout.splitlines()
+
+    return mail
+
+
+def test_a_bad_nights_mail_is_short_and_has_a_verdict_for_each_bad_node(gridrun, night_of):
+    runs = EditedRuns(gridrun, "jobs: [{op: add, sweep: {shape: {from: 1, to: 20}}}]")
+    fleet = {f"n{n}": [Gpu(f"GPU-{n}-{i}") for i in range(2)] for n in range(8)}
+    assert night_of(runs.make("good", nodes=fleet), code=0) == []
+    wrong = only("GPU-3-1", lambda result: failed(result, "unstable", "launch 7 differs"))
+    runs.make("bad", wrong, nodes={**fleet, "n7": []}, day=2)
+    mail = night_of(runs.damage("bad", "GPU-5-0", shard=5), code=3)
+    assert sorted(line for line in mail if line.startswith(("FAILED", "unknown"))) == [
+        "FAILED n3: GPU-3-1: add[shape=1]: launch 7 differs",
+        "FAILED n5: gpu 0 (GPU-5-0): 2 new uncorrected ECC errors",
+        "unknown n7: it never reported",
+    ]
+    assert sum("scontrol update NodeName=" in line for line in mail) == 2
+    assert len(mail) <= 20
+    mail = night_of(runs.make("silent", nodes={**fleet, "n7": []}, day=3), code=3)
+    assert "unknown n7: it never reported" in mail
+    assert len(mail) <= 20
+
+
+def test_a_damaged_gpu_fails_a_night_whose_cases_passed(gridrun, night_of, home):
+    runs = EditedRuns(gridrun, JOB)
+    mail = night_of(runs.damage(runs.make("a"), "GPU-0"), code=1)
+    assert "FAILED desk: gpu 0 (GPU-0): 2 new uncorrected ECC errors" in mail
+    assert not (home / "baseline").is_symlink()
 
 
 def test_it_overwrites_nothing_of_the_users(nightly):
