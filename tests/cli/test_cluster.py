@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -305,6 +306,63 @@ def test_a_node_that_dies_in_a_fleet_check_fails_and_the_run_ends(gridrun, slurm
         document = gridrun.json("status", run, "--wait", code=3)
     assert [cause["code"] for cause in document["health"][0]["causes"]] == ["died"]
     assert document["verdict"] == "failed"
+
+
+def wrap_clients(gridrun, **scripts):
+    """Puts scripts before Slurm's clients, for what needs its database. `$real` is the client."""
+    for client, script in scripts.items():
+        text = f"#!/bin/bash\nreal={shutil.which(client)}\n{script}\n"
+        gridrun.write(f"clients/{client}", text).chmod(0o755)
+    gridrun.environment["PATH"] = f"{gridrun.folder}/clients:{gridrun.environment['PATH']}"
+
+
+def test_the_cluster_that_sbatch_chose_is_the_one_asked_later(gridrun, slurm, submit, run):
+    # The real cluster is "far". Any other knows no job.
+    parse = """
+        clusters=$SBATCH_CLUSTERS rest=()
+        unset SBATCH_CLUSTERS
+        for word; do
+          if [[ $word == --clusters=* ]]; then clusters=${word#*=}; else rest+=("$word"); fi
+        done
+    """
+    only_far = parse + '[[ $clusters != far ]] || exec $real "${rest[@]}"'
+    anywhere = parse + 'exec $real "${rest[@]}"'
+    wrap_clients(
+        gridrun,
+        sbatch=parse + '[[ $clusters == *far ]] && job=$($real "${rest[@]}") && echo "$job;far"',
+        squeue=only_far,
+        scancel=only_far,
+        sinfo=anywhere,
+        scontrol=anywhere,
+    )
+    submit(SWEEP, "--", "--hold", env={**gridrun.environment, "SBATCH_CLUSTERS": "near,far"})
+    queued = slurm.queue()
+    assert len(queued) == 2
+    assert states(gridrun.json("status", run, code=5)) == ["queued"]
+    assert "nothing to submit" in gridrun("resume", run, code=5).stderr
+    assert slurm.queue() == queued
+    gridrun("cancel", run)
+    assert slurm.queue() == []
+
+
+def test_waiting_ends_the_jobs_that_a_qos_would_never_start(gridrun, slurm, submit, run):
+    wrap_clients(
+        gridrun,
+        sbatch='[[ $* =~ --job-name=[^\\ ]*-(merge|deadline) ]] && set -- --hold "$@"; $real "$@"',
+        squeue='$real "$@" | sed s/JobHeldUser/QOSMinGRES/',
+    )
+    assert submit(SWEEP, "--deadline", "1h", "--wait")["counts"]["passed"] == 9
+    assert len(read_results(run)) == 9
+    assert slurm.queue() == []
+
+
+def test_waiting_keeps_the_deadline_in_a_full_partition(slurm, submit, run):
+    with slurm.busy("n1"), slurm.busy("n2"), slurm.busy("n3"):
+        eventually(lambda: slurm("squeue", "-h", "-o%T").split() == ["RUNNING"] * 3)
+        document = submit(SWEEP, "--deadline", "1s", "--wait", code=3)
+        assert "not started by the deadline" in document["shard_states"][0]["note"]
+        assert [result["status"] for result in read_results(run)] == ["not_run"] * 9
+        assert "-deadline" not in slurm("squeue", "-h", "-o%j")
 
 
 def test_a_fleet_check_takes_all_of_a_nodes_gpus_whatever_the_file_asks_for(submit):
