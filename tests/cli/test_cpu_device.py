@@ -1,5 +1,9 @@
 """Users' CUDA code on the CPU: its verdicts, its findings, and what it cannot run."""
 
+import os
+import pty
+import re
+import select
 import signal
 import time
 
@@ -23,7 +27,7 @@ SOURCE = """
       y[i] = mirrored(tile, t);
       assert(bug != 4 || t != 9);
       while (bug == 5 && *(volatile const int*)x == 0) {}
-      for (long turn = 0; bug == 6; ++turn) ((volatile int*)y)[i] = turn;
+      for (long n = 0; bug == 6 || (bug == 8 && i == 255); ++n) ((volatile int*)y)[i] = n;
       if (bug == 7) y[i] += launches;
       if (bug == 7) __syncthreads();
       if (bug == 7 && i == 0) printf("launch %d\\n", ++launches);
@@ -154,6 +158,37 @@ def test_a_slow_case_is_not_run_and_ctrl_c_ends_one(gridrun, run, write_jobs):
         time.sleep(0.05)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
+
+
+def test_a_terminal_shows_how_far_a_long_launch_is(gridrun, write_jobs):
+    path = write_jobs(job(8, shape=256))
+    terminal, far_end = pty.openpty()
+    shown = b""
+
+    def share():
+        nonlocal shown
+        while select.select([terminal], [], [], 0)[0]:
+            shown += os.read(terminal, 4096)
+        return re.search(rb"\r\[0/1\] \d+ s bug 8, 75% of its blocks", shown)
+
+    with gridrun.start("run", path, "--device", "cpu", stderr=far_end) as process:
+        try:
+            assert wait_until(share)
+        finally:
+            process.send_signal(signal.SIGINT)
+    os.close(terminal)
+    os.close(far_end)
+
+
+@pytest.mark.unsanitized
+def test_cub_sorts_scans_and_reduces_and_its_reused_storage_races(gridrun):
+    right, racy = gridrun.json(
+        "run", ROOT / "tests/cli/kernels/cub.yaml", "--device", "cpu", code=1
+    )["results"]
+    assert (right["status"], right.get("findings")) == ("passed", None)
+    assert racy["reason"] == "race"
+    assert "Sort(storage.sort).Sort(values);" in racy["message"]
+    assert "Scan(storage.scan).InclusiveSum(values, values);" in racy["message"]
 
 
 def test_the_cpu_is_no_reference_for_itself(run):
