@@ -1,3 +1,6 @@
+add_executable(bench_search search.cpp)
+target_link_libraries(bench_search PRIVATE gridrun_tune)
+
 # As in kernels/: CUDA must not inherit these.
 unset(CMAKE_CXX_STANDARD)
 unset(CMAKE_CXX_STANDARD_REQUIRED)

@@ -1,0 +1,54 @@
+// Chooses the points that a search tries. Each choice follows from the seed and the earlier trials
+// alone, so a search that is taken up again goes on as it would have.
+#pragma once
+
+#include <span>
+#include <unordered_set>
+
+#include "tune/search_space.hpp"
+#include "tune/speed_model.hpp"
+
+namespace gridrun {
+
+struct Trial {
+  Point point = 0;
+  std::optional<double> milliseconds;  // only if it passed, and was timed
+};
+
+// A choice ignores the times of this many trials before it, so that they can compile side by side.
+constexpr std::size_t trials_ahead = 7;
+
+class Search {
+ public:
+  // One that will try every point takes them in the sweep's order.
+  Search(SearchSpace space, std::uint64_t seed, bool tries_all)
+      : space_(std::move(space)), shuffled_(space_, seed), tries_all_(tries_all) {}
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+
+  // The point to try after these, or nothing if all have been tried. They are in their order, and
+  // start with those of the last call.
+  std::optional<Point> next(std::span<const Trial> trials);
+
+ private:
+  struct Scored {
+    std::vector<Place> places;
+    std::vector<double> scores;
+  };
+
+  [[nodiscard]] Place place_of(Point point) const;
+  [[nodiscard]] Scored score(std::span<const Trial> known) const;
+  std::optional<Point> first_untried();
+  std::vector<Point> candidates(std::span<const Trial> trials, std::size_t drawn);
+  const std::vector<double>& weights_after(std::span<const Trial> known);
+
+  SearchSpace space_;
+  ShuffledPoints shuffled_;
+  bool tries_all_;
+  std::unordered_set<Point> tried_;
+  Point all_tried_below_ = 0;
+  std::vector<double> weights_;
+  std::size_t fitted_to_ = 0;  // how many trials
+};
+
+}  // namespace gridrun
