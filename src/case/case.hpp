@@ -28,6 +28,10 @@ struct OutputCheck {
 struct Timing {
   std::optional<std::uint64_t> samples;  // nothing: `auto`
   bool cold_cache = true;
+  // A search times many points, and spends less on each. One that takes longer than `slow_ms` gets
+  // only a few samples.
+  double effort = 1;
+  double slow_ms = HUGE_VAL;
 };
 
 // Checks only ever get stricter, and each step is a number of rules. 1 is those of 0.1.0.
@@ -56,11 +60,17 @@ struct Case {
   std::uint64_t seed = 0;
   std::vector<Buffer> buffers;  // inputs first
   Program program;
+  std::optional<Program> baseline;  // to verify and time beside it
   std::vector<OutputCheck> checks;  // one for each output
   CaseOptions options;
   std::vector<Limit> limits;
   std::vector<std::string> warnings;  // that the job alone gives cause for
   std::vector<std::string> notes;     // on its input files, for the log
+
+  bool is_tuned = false;      // a point of a search
+  std::string cannot_launch;  // why no GPU takes its launch shape; only a point may have such a one
+  // Cases with the same key have the same inputs and wanted outputs. Empty if no other does.
+  std::string work_key;
 
   // Each once, though it may check several outputs.
   [[nodiscard]] std::vector<const Reference*> references() const;

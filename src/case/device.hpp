@@ -18,6 +18,12 @@
 
 namespace gridrun {
 
+// The fault of a launcher which says that CUDA refused its launch, for the shape or the resources.
+class LaunchRefused : public CaseFailure {
+ public:
+  explicit LaunchRefused(const std::string& message) : CaseFailure(Reason::fault, message) {}
+};
+
 // How a record names a device.
 struct DeviceIdentity {
   std::string kind;  // "gpu" or "cpu"

@@ -6,12 +6,13 @@
 namespace gridrun {
 
 std::string_view name_of(Status status) {
-  return std::array{"passed", "unverified", "failed", "not_run"}.at(
+  return std::array{"passed", "unverified", "failed", "not_run", "skipped"}.at(
       static_cast<std::size_t>(status));
 }
 
 Status CaseResult::status() const {
   if (failure) return Status::failed;
+  if (skipped) return Status::skipped;
   if (!ran) return Status::not_run;
   const auto has_evidence = [&](const ArrayRecord& output) {
     return std::ranges::count(evidence, output.name, &Evidence::output) > 0;
@@ -28,6 +29,22 @@ std::optional<Rule> CaseResult::rule() const {
 std::optional<double> CaseResult::margin() const {
   if (!rule()) return std::nullopt;
   return std::ranges::max_element(evidence, {}, &Evidence::margin)->margin;
+}
+
+std::string_view CaseResult::reason() const {
+  if (failure) return name_of(failure->reason);
+  return skipped ? name_of(skipped->reason) : "";
+}
+
+const std::string& CaseResult::message() const {
+  if (failure) return failure->message;
+  return skipped ? skipped->message : why_not_run;
+}
+
+std::optional<double> CaseResult::speedup() const {
+  const auto& own = measured.kernel_ms;
+  if (!own || own->median <= 0 || !baseline || !baseline->kernel_ms) return std::nullopt;
+  return baseline->kernel_ms->median / own->median;
 }
 
 void CaseResult::set_case(const Case& spec) {

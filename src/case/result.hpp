@@ -13,7 +13,7 @@
 
 namespace gridrun {
 
-enum class Status : std::uint8_t { passed, unverified, failed, not_run };
+enum class Status : std::uint8_t { passed, unverified, failed, not_run, skipped };
 std::string_view name_of(Status status);
 
 // Which result of a run this is. `index` is the place of the case's id in the plan, and a record
@@ -106,6 +106,21 @@ struct ProcessRecord {
   std::string error_file;
 };
 
+struct BaselineRecord {
+  std::string name;
+  Status status = Status::not_run;
+  std::optional<TimingSummary> kernel_ms;
+};
+
+// A point's part in its search.
+struct TuneRecord {
+  std::uint64_t step = 0;           // how many points were tried before it
+  std::optional<double> search_ms;  // the time that the search went by
+  double seconds = 0;               // that the search spent on it
+  // The leaders are timed again, in turns. `kernel_ms` is then the middle one of these.
+  std::vector<TimingSummary> turns;
+};
+
 struct CaseResult {
   CaseName name;
   ResultKey key;
@@ -127,9 +142,12 @@ struct CaseResult {
   std::optional<Verification> verify;
   std::vector<Evidence> evidence;
   std::optional<Failure> failure;  // the weightiest
+  std::optional<Failure> skipped;  // why a point of a search could not be compiled or launched
   std::vector<Finding> findings;
   std::vector<std::string> warnings;  // these change no status
   Measurements measured;
+  std::optional<BaselineRecord> baseline;
+  std::optional<TuneRecord> tune;
 
   // Passed needs no failure, and evidence for every output.
   [[nodiscard]] Status status() const;
@@ -137,10 +155,16 @@ struct CaseResult {
   [[nodiscard]] std::optional<Rule> rule() const;
   [[nodiscard]] std::optional<double> margin() const;
   [[nodiscard]] bool is_exact() const { return summary && summary->exact; }
-  [[nodiscard]] std::string_view reason() const { return failure ? name_of(failure->reason) : ""; }
-  [[nodiscard]] const std::string& message() const {
-    return failure ? failure->message : why_not_run;
+  // Why it failed, was skipped, or did not run. The last has a message and no reason.
+  [[nodiscard]] std::string_view reason() const;
+  [[nodiscard]] const std::string& message() const;
+  // Of a block, static and dynamic.
+  [[nodiscard]] std::uint64_t shared_bytes() const {
+    return (measured.resources ? measured.resources->static_shared_bytes : 0) +
+           (launch ? launch->shared_bytes : 0);
   }
+  // The baseline's time over this one's.
+  [[nodiscard]] std::optional<double> speedup() const;
   // Empty on the CPU, and for a case that never reached a device.
   [[nodiscard]] std::string uuid() const { return device ? device->uuid : ""; }
   [[nodiscard]] std::string model() const { return device ? device->name : ""; }

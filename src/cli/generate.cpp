@@ -24,7 +24,11 @@ int generate_inputs(const Invocation& invocation) {
   plan.inputs().skips_expected_files = true;
   std::uint64_t disk_bytes = 0;
   std::vector<std::string> notes;
-  plan.validate(plan.all_indices(), [&](std::size_t, const Case& spec) {
+  // One point stands for its search.
+  std::vector<std::size_t> indices;
+  plan.validate(plan.indices_to_validate(), [&](std::size_t index, const Case& spec) {
+    if (!indices.empty() && plan.unit_of(indices.back()) == plan.unit_of(index)) return;
+    indices.push_back(index);
     add_file_notes(spec, notes);
     for (const Buffer& buffer : spec.buffers) {
       disk_bytes = saturating_add(disk_bytes, buffer.is_input() ? buffer.bytes() : 0);
@@ -36,7 +40,7 @@ int generate_inputs(const Invocation& invocation) {
 
   Table table({"file", "dtype", "shape", "digest"});
   Json files = Json::array();
-  for (std::size_t index = 0; index < plan.size(); ++index) {
+  for (const std::size_t index : indices) {
     const Case spec = plan.resolve(index);
     for (std::size_t i = 0; i < spec.buffers.size() && spec.buffers[i].is_input(); ++i) {
       const Buffer& input = spec.buffers[i];

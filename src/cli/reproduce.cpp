@@ -22,13 +22,25 @@ int reproduce_on_cluster(const Invocation& invocation, const RunRecord& original
                          Manifest manifest) {
   const Manifest& earlier = original.folder().manifest;
   manifest.nodes = earlier.nodes;
-  manifest.shards = std::min<std::size_t>(earlier.shards, plan.size());
+  manifest.shards = std::min<std::size_t>(earlier.shards, plan.units());
   PreparedSubmission prepared = prepare_submission(
       invocation, plan, manifest,
       earlier.is_submitted() ? Submissions(original).options : SbatchOptions(plan.file().slurm));
   submit_and_wait(prepared);
   return print_reproduction(invocation, original, prepared.run.record(),
                             exit_code_of(prepared.run));
+}
+
+// Other times would lead a search to other points.
+void keep_tried_points(const RunRecord& original, Plan& plan) {
+  std::set<std::size_t> indices;
+  for (const SearchKey& search : original.searches()) {
+    for (const ResultKey& point : original.points_of(search)) indices.insert(point.index);
+  }
+  plan.keep_points(indices);
+  if (plan.units() > 0) return;
+  throw BadInput(
+      "the run has only searches, and they have tried no point yet; 'gridrun resume' starts them");
 }
 
 int reproduce_run(const Invocation& invocation) {
@@ -41,6 +53,7 @@ int reproduce_run(const Invocation& invocation) {
   folder.check_frozen_files();
   const RunRecord original = open_record(folder);
   Plan plan = std::move(*load_plan(folder));
+  keep_tried_points(original, plan);
   plan.select(invocation.values("only"));
   plan.inputs().check_pins(inputs);
 

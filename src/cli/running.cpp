@@ -91,7 +91,7 @@ Plan plan_from(const Invocation& invocation) {
 }
 
 Preflight preflight_with_notes(Plan& plan, const DeviceChoice& device, const Plan::Visitor& visit) {
-  Preflight preflight = run_preflight(plan, plan.all_indices(), device, visit);
+  Preflight preflight = run_preflight(plan, plan.indices_to_validate(), device, visit);
   for (const std::string& note : preflight.file_notes) print_problem(printable(note));
   return preflight;
 }

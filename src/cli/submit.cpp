@@ -94,7 +94,7 @@ PreparedSubmission prepare_submission(const Invocation& invocation, Plan& plan, 
   const unsigned deadline_seconds = deadline ? parse_deadline(*deadline) : 0;
   const std::optional<Path> out = out_folder(invocation);
 
-  Workload workload(plan.size(), manifest.device);
+  Workload workload(plan, manifest.device);
   const Preflight preflight =
       preflight_with_notes(plan, manifest.device, std::bind_front(&Workload::add, &workload));
   require_compiled(preflight);

@@ -43,7 +43,7 @@ std::string format_shard_table(const SubmittedRun& run) {
   std::size_t healthy = 0;
   for (const auto& status : run.shards()) {
     const Counts& counts = status.counts;
-    if (counts.failed == 0 && (status.is_live() || counts.not_run == 0) &&
+    if (counts.failed == 0 && (status.is_live() || !counts.has_work_left()) &&
         ++healthy > most_healthy_shards) {
       continue;
     }
@@ -174,7 +174,7 @@ int print_submitted_run(const Invocation& invocation, const SubmittedRun& run, i
   if (const std::string message = text_at(run.record().summary(), "/message"); !message.empty()) {
     print(printable_lines(message) + "\n");
   }
-  if (run.record().counts().not_run > 0) {
+  if (run.record().counts().has_work_left()) {
     print(fmt::format("to finish it: gridrun resume {}\n", folder_word(run)));
   }
   return exit_code;

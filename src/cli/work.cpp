@@ -51,7 +51,7 @@ ShardOutcome attempt_shard(const RunFolder& folder, AttemptOptions options, Task
   const Counts counts = record.counts_by_shard()[end.shard];
   const bool stopped_at_failure = folder.manifest.fail_fast && counts.failed > 0;
   if (outcome.signal != 0) return {counts, 128 + outcome.signal};
-  if (!outcome.error.empty() || (counts.not_run > 0 && !stopped_at_failure)) {
+  if (!outcome.error.empty() || (counts.has_work_left() && !stopped_at_failure)) {
     return {counts, exit_machine_failed};
   }
   return {counts, counts.failed > 0 ? exit_case_failed : exit_ok};

@@ -144,7 +144,7 @@ SubmitRequest order_for_missing(SubmittedRun& run, bool rerun_failed) {
   SubmitRequest order{.options = run.history().options};
   for (const ShardStatus& status : run.shards()) {
     if (status.is_live()) continue;
-    bool has_work = status.counts.not_run > 0;
+    bool has_work = status.counts.has_work_left();
     for (unsigned slot = 0; slot < record.slots(status.shard) && !has_work; ++slot) {
       has_work = !pending_tasks(record, status.shard, slot, rerun_failed).empty();
     }

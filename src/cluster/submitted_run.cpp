@@ -11,6 +11,7 @@
 #include "base/stop_signal.hpp"
 #include "base/text.hpp"
 #include "cluster/host_list.hpp"
+#include "run/best_jobs.hpp"
 #include "run/frozen_plan.hpp"
 
 namespace gridrun {
@@ -44,7 +45,7 @@ struct ShardEvidence {
 };
 
 void set_shard_state(const ShardEvidence& evidence, bool is_awaited, ShardStatus& status) {
-  const bool has_work = status.counts.not_run > 0 || is_awaited;
+  const bool has_work = status.counts.has_work_left() || is_awaited;
   if (evidence.job) {
     status.job = evidence.job->id();
     if (!evidence.job->node.empty()) status.node = evidence.job->node;
@@ -55,7 +56,7 @@ void set_shard_state(const ShardEvidence& evidence, bool is_awaited, ShardStatus
   } else if (has_work && (is_pending || (is_awaited && evidence.may_be_queued))) {
     status.state = "queued";
     if (is_pending && evidence.job->reason != "None") status.note = evidence.job->reason;
-  } else if (status.counts.not_run == 0) {
+  } else if (!status.counts.has_work_left()) {
     status.state = "finished";
   } else if (!evidence.latest) {
     status.state = "not_run";
@@ -204,6 +205,7 @@ std::string SubmittedRun::missing_shards() const {
 void SubmittedRun::merge() {
   for (bool is_current = false; !is_current;) {
     const std::size_t ended = count_ended(*record_);
+    write_best_jobs(*record_);
     record_->write_derived_files();
     is_current = !reload() || count_ended(*record_) == ended;
   }

@@ -7,6 +7,7 @@
 
 #include "base/stop_signal.hpp"
 #include "cluster/deadline.hpp"
+#include "run/supervisor.hpp"
 
 namespace gridrun {
 namespace {
@@ -86,8 +87,8 @@ bool merge_job_will_follow(const SubmittedRun& run, const TaskEnd& end) {
 
 std::uint64_t progress_mark(const RunRecord& record, unsigned shard) {
   std::uint64_t mark = 0;
-  for (std::size_t index = 0; index < record.folder().manifest.cases; ++index) {
-    for (unsigned slot = 0; slot < record.slots(shard); ++slot) {
+  for (unsigned slot = 0; slot < record.slots(shard); ++slot) {
+    for (const std::size_t index : indices_of_slot(record, shard, slot)) {
       const ResultHeading* const result = record.find({index, shard, slot});
       if (result && result->status != Status::not_run) mark += result->round + 1;
     }

@@ -24,16 +24,22 @@ constexpr std::uint64_t bytes_per_result = 4096;
 void Workload::add(std::size_t index, const Case& spec) {
   const Footprint footprint = footprint_of(spec);
   const bool on_host = device_.kind == DeviceChoice::Kind::cpu;
-  seconds_.at(index) = footprint.seconds + (on_host ? spec.program.flops / cpu_device_flops : 0);
-  longest_computation_ =
-      std::max(longest_computation_, seconds_[index] - spec.options.soak_seconds);
+  const double seconds = footprint.seconds + (on_host ? spec.program.flops / cpu_device_flops : 0);
+  longest_computation_ = std::max(longest_computation_, seconds - spec.options.soak_seconds);
+  const std::optional<std::size_t> search = plan_.search_of(index);
+  seconds_.at(plan_.unit_of(index)) =
+      search ? plan_.tuning(*search).most_seconds().value_or(
+                   seconds * static_cast<double>(plan_.most_cases(*search)))
+             : seconds;
+  compiles_ahead_ |= search && spec.program.user_kernel() != nullptr;
+  const std::uint64_t host_bytes =
+      saturating_multiply(footprint.host_bytes, search ? shared_work_copies : 1);
   const auto* const builtin = std::get_if<BuiltinKernel>(&spec.program.code);
   const std::uint64_t workspace =
       builtin && builtin->cpu.workspace_bytes ? builtin->cpu.workspace_bytes() : 0;
   const std::uint64_t device_bytes_on_host =
       on_host ? saturating_add(footprint.device_bytes, workspace) : 0;
-  most_host_bytes_ =
-      std::max(most_host_bytes_, saturating_add(footprint.host_bytes, device_bytes_on_host));
+  most_host_bytes_ = std::max(most_host_bytes_, saturating_add(host_bytes, device_bytes_on_host));
 }
 
 TaskNeeds Workload::needs(bool compiles) const {
@@ -41,9 +47,11 @@ TaskNeeds Workload::needs(bool compiles) const {
   const unsigned few_cores = on_host ? 1 : 2;
   // Half as much again, for the chunks in flight and the pages of files.
   const std::uint64_t arrays_mib = (most_host_bytes_ >> 20) * 3 / 2;
+  const std::uint64_t compilers_mib =
+      compiles ? compiler_mib * (compiles_ahead_ ? many_cores / 2 : 1) : 0;
   return {
-      longest_computation_ > worth_many_cores_seconds ? many_cores : few_cores,
-      process_mib + arrays_mib + (on_host ? 0 : cuda_context_mib) + (compiles ? compiler_mib : 0)};
+      longest_computation_ > worth_many_cores_seconds || compiles_ahead_ ? many_cores : few_cores,
+      process_mib + arrays_mib + (on_host ? 0 : cuda_context_mib) + compilers_mib};
 }
 
 std::vector<unsigned> balance_shards(const std::vector<double>& seconds, unsigned shards) {

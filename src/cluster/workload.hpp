@@ -1,8 +1,7 @@
 // Estimates what a plan's cases cost, to share them out and to ask Slurm for enough.
 #pragma once
 
-#include "case/case.hpp"
-#include "case/device_choice.hpp"
+#include "job/plan.hpp"
 
 namespace gridrun {
 
@@ -15,17 +14,20 @@ struct TaskNeeds {
 // The estimated cost of a plan's cases.
 class Workload {
  public:
-  Workload(std::size_t cases, const DeviceChoice& device) : seconds_(cases), device_(device) {}
+  Workload(const Plan& plan, const DeviceChoice& device)
+      : plan_(plan), seconds_(plan.units()), device_(device) {}
 
   void add(std::size_t index, const Case& spec);
   [[nodiscard]] const std::vector<double>& seconds() const { return seconds_; }
   [[nodiscard]] TaskNeeds needs(bool compiles) const;
 
  private:
-  std::vector<double> seconds_;
+  const Plan& plan_;
+  std::vector<double> seconds_;  // for each of its units
   DeviceChoice device_;
   double longest_computation_ = 0;
   std::uint64_t most_host_bytes_ = 0;
+  bool compiles_ahead_ = false;
 };
 
 // Each case's shard. The costliest go first, each to the shard with the least work so far.

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/blocking_call.hpp"
-#include "base/error.hpp"
+#include "case/device.hpp"
 
 namespace gridrun {
 namespace {
@@ -90,9 +90,12 @@ int UserCall::call_host(const CppFunction& function, void** arguments) const {
   const int returned = library_.call_function(function, arguments, function.name);
   const int left = library_.call<int>("gridrun_last_error");
   if (returned == 0) return left;
-  throw CaseFailure(Reason::fault,
-                    fmt::format("{} returned {}", function.name,
-                                library_.call<const char*>("gridrun_error_name", returned)));
+  static constexpr auto refusals = words("cudaErrorInvalidValue", "cudaErrorInvalidConfiguration",
+                                         "cudaErrorLaunchOutOfResources");
+  const std::string_view error = library_.call<const char*>("gridrun_error_name", returned);
+  const std::string message = fmt::format("{} returned {}", function.name, error);
+  if (std::ranges::count(refusals, error) > 0) throw LaunchRefused(message);
+  throw CaseFailure(Reason::fault, message);
 }
 
 void check_call(const UserKernel& kernel, const CompiledKernel& built,

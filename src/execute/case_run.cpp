@@ -37,6 +37,7 @@ class CaseRun {
         context_(context),
         device_(context.device),
         result_(result),
+        shared_(context.shared_work ? *context.shared_work : own_work_),
         id_(printable(result.name.id)),
         verify_{.mode = spec.options.verify} {}
 
@@ -46,8 +47,12 @@ class CaseRun {
     for (const std::string& note : spec_.notes) spdlog::info("{}: {}", id_, printable(note));
     try {
       if (const auto obstacle = device_.cannot_run(spec_.program)) throw BadInput(*obstacle);
+      if (!spec_.cannot_launch.empty()) throw CaseFailure(Reason::launch, spec_.cannot_launch);
+      shared_.start(spec_, result_.name.id);
       execute();
       result_.ran = true;
+    } catch (const LaunchRefused& refusal) {
+      result_.failure = {spec_.is_tuned ? Reason::launch : refusal.reason(), refusal.what()};
     } catch (const CaseFailure& failure) {
       result_.failure = {failure.reason(), failure.what()};
     } catch (const std::bad_alloc&) {
@@ -96,11 +101,12 @@ class CaseRun {
     require_memory(device_, spec_);
     // Exact tests come first, so that the device is left with the job's own inputs.
     const std::optional<Failure> exact_failure = run_exact_tests();
-    const TestData data = prepare(spec_.checks, {});
+    const TestData data = prepare("", spec_.checks, {});
     upload_inputs(data.inputs);
     const std::optional<double> milliseconds = launch_first();
     verify(data);
     std::optional<Failure>& failure = result_.failure;
+    if (failure && failure->reason == Reason::mismatch) note_borrowed_reference(*failure);
     if (!failure) failure = exact_failure;
     if (milliseconds) result_.measured.kernel_ms = summarise({*milliseconds});
     if (!failure && (spec_.options.timing || spec_.options.soak_seconds > 0)) {
@@ -154,12 +160,27 @@ class CaseRun {
     return report;
   }
 
-  TestData prepare(std::span<const OutputCheck> checks, std::span<const SharedSource> sources) {
-    TestData data{make_inputs(spec_, sources, clock_)};
-    data.criteria = clock_.during(Stage::verify, [&] {
-      return make_criteria(spec_, checks, data.inputs, mode_on(device_, spec_), services());
+  TestData prepare(const std::string& name, std::span<const OutputCheck> checks,
+                   std::span<const SharedSource> sources) {
+    const VerifyMode mode = mode_on(device_, spec_);
+    return shared_.find_or_make(name, [&] {
+      TestData data{make_inputs(spec_, sources, clock_)};
+      data.criteria = clock_.during(Stage::verify, [&] {
+        return make_criteria(spec_, checks, data.inputs, mode, services());
+      });
+      return data;
     });
-    return data;
+  }
+
+  // The macros of a point reach its host function too, and may have changed what that computes.
+  void note_borrowed_reference(Failure& failure) const {
+    const auto has_macros = [&](const Reference* reference) {
+      const HostFunction* const function = reference->needs(spec_.buffers, {}).function;
+      return function != nullptr && !function->variant.defines.empty();
+    };
+    if (shared_.lender().empty() || std::ranges::none_of(spec_.references(), has_macros)) return;
+    failure.message +=
+        fmt::format("\nthe reference was computed once, with the defines of {}", shared_.lender());
   }
 
   std::optional<Failure> run_exact_tests() {
@@ -178,7 +199,8 @@ class CaseRun {
   std::optional<Failure> run_exact_test(const ExactTest& test, std::size_t output) {
     // A tolerance of zero asks for equal values, and lets the sign of a zero go.
     const OutputCheck check{output, test.reference, Tolerance{}};
-    const TestData data = prepare({&check, 1}, test.sources);
+    const TestData data =
+        prepare(fmt::format("{} {}", output, test.name), {&check, 1}, test.sources);
     upload(loaded(), data.inputs);
     launch_for_checking(loaded());
     std::optional<Failure> failure = check_launch(loaded(), data).failure;
@@ -316,6 +338,8 @@ class CaseRun {
   const CaseContext& context_;
   Device& device_;
   CaseResult& result_;
+  SharedWork own_work_;
+  SharedWork& shared_;
   std::string id_;
   Verification verify_;
   StageClock clock_;

@@ -3,7 +3,7 @@
 
 #include "base/file.hpp"
 #include "case/result.hpp"
-#include "execute/worker_state.hpp"
+#include "execute/shared_work.hpp"
 
 namespace gridrun {
 
@@ -13,6 +13,7 @@ struct CaseContext {
   Path run_folder;
   Path case_folder;                                   // below run_folder
   std::function<std::unique_ptr<Device>()> open_cpu;  // for a reference that runs there
+  SharedWork* shared_work = nullptr;
 };
 
 // Fills in `result`, whose name and place the caller gives. Throws MachineFailure.

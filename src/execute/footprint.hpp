@@ -13,6 +13,10 @@ struct Footprint {
   double seconds = 0;            // a rough guess, for sharing out work
 };
 
+// Points of a search keep the data of all their tests at once, if this many times `host_bytes` is
+// free.
+constexpr std::uint64_t shared_work_copies = 5;
+
 Footprint footprint_of(const Case& spec);
 
 // Whether the references need only the same stretch of each input.

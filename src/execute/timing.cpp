@@ -14,12 +14,13 @@ constexpr double least_seconds = 0.25;
 constexpr double budget_seconds = 2;
 constexpr double quiet_spread = 0.005;
 constexpr double telemetry_seconds = 0.2;
+constexpr std::size_t samples_if_slow = 3;
 
 void warm_up(LoadedCase& loaded, const Timing& timing) {
   const Stopwatch elapsed;
   do {
     launch(loaded, std::nullopt, {timing.cold_cache});
-  } while (elapsed.seconds() < warm_up_seconds);
+  } while (elapsed.seconds() < warm_up_seconds * timing.effort);
 }
 
 }  // namespace
@@ -49,9 +50,12 @@ TimingOutcome time_launches(LoadedCase& loaded, const Timing& timing, RelaunchCh
   std::vector<double> samples;
   std::size_t next_look = least_samples;
   const auto enough = [&] {
+    if (samples.size() == samples_if_slow && std::ranges::min(samples) > timing.slow_ms)
+      return true;
     if (timing.samples) return samples.size() >= *timing.samples;
-    if (elapsed.seconds() > budget_seconds) return samples.size() >= least_samples / 2;
-    if (samples.size() < next_look || elapsed.seconds() < least_seconds) return false;
+    const double seconds = elapsed.seconds() / timing.effort;
+    if (seconds > budget_seconds) return samples.size() >= least_samples / 2;
+    if (samples.size() < next_look || seconds < least_seconds) return false;
     next_look = samples.size() + (samples.size() / 8) + 1;  // each look sorts them all
     return summarise(samples).spread < quiet_spread;
   };

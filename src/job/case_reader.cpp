@@ -63,10 +63,14 @@ std::string read_allowed(const Node& node) {
 void read_options(CaseReader& reader) {
   Case& spec = reader.spec;
   Params& params = reader.params;
+  spec.is_tuned = is_tuned(reader.job);
+  if (spec.is_tuned) spec.options.keep = Keep::failed;
+  if (spec.is_tuned || reader.job.find("baseline")) spec.options.timing.emplace();
   reader.with_key("seed", [&](const Node& node) {
     spec.seed = params.whole(node, "seed", 0, IntegerRange::up_to_2_64);
   });
   reader.with_key("verify", [&](const Node& node) { read_verify(reader, node); });
+  const Params::Untraced untraced(params);
   reader.with_key("keep", [&](const Node& node) {
     spec.options.keep = static_cast<Keep>(as_choice(node, "keep", words("all", "failed", "none")));
   });
@@ -102,6 +106,17 @@ Dim3 read_dim3(Params& params, const Node& node, std::string_view what) {
   return {sizes[0], sizes[1], sizes[2]};
 }
 
+Dim3 grid_for_each_element(const Shape& output, const Dim3& block, bool is_flat) {
+  const Dim3 grid = covering_grid(output, block, is_flat);
+  try {
+    require_legal_grid(grid);
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("with a thread for each element, {}. Give a larger block, or a grid",
+                               error.what()));
+  }
+  return grid;
+}
+
 void read_buffers_case(CaseReader& reader) {
   const Node* const op = reader.job.find("op");
   const Node* const kernel = reader.job.find("kernel");
@@ -124,6 +139,16 @@ void read_buffers_case(CaseReader& reader) {
 
 }  // namespace
 
+void CaseReader::check_launchable(const Node& node, const std::function<void()>& check) {
+  if (!spec.cannot_launch.empty()) return;
+  try {
+    check();
+  } catch (const BadInput& problem) {
+    if (!spec.is_tuned) throw JobError(node, problem.what());
+    spec.cannot_launch = problem.what();
+  }
+}
+
 std::optional<Case> read_case(CaseReader& reader) {
   const bool sound = reader.diagnostics.attempt([&] {
     const Node* const command = reader.job.find("command");
@@ -144,6 +169,7 @@ std::optional<Case> read_case(CaseReader& reader) {
     } else {
       read_buffers_case(reader);
     }
+    const Params::Untraced untraced(reader.params);
     reader.with_key("limits",
                     [&](const Node& node) { reader.spec.limits = read_limits(reader, node); });
   });
@@ -212,6 +238,7 @@ std::optional<LaunchShape> read_launch(CaseReader& reader, const Node& launch,
                                        const Shape* output) {
   if (is_word(launch, "auto")) return std::nullopt;
   if (!launch.is_map()) wrong_kind(launch, "launch", "auto or {block, grid, shared}");
+  const Params::Untraced untraced(reader.params);
   Diagnostics& diagnostics = reader.diagnostics;
   const Node* const block = launch.find("block");
   const Node* const grid = launch.find("grid");
@@ -221,29 +248,24 @@ std::optional<LaunchShape> read_launch(CaseReader& reader, const Node& launch,
   if (!block && spelled) throw JobError(launch, "launch needs a 'block'");
   const bool has_block = block != nullptr && diagnostics.attempt([&] {
     shape.block = read_dim3(reader.params, *block, "block");
-    located(*block, [&] { require_legal_block(shape.block); });
+    reader.check_launchable(*block, [&] { require_legal_block(shape.block); });
   });
   if (const Node* const shared = launch.find("shared")) {
     diagnostics.attempt([&] {
       shape.shared_bytes = reader.params.whole(*shared, "shared");
-      located(*shared, [&] { require_legal_shared(shape.shared_bytes); });
+      reader.check_launchable(*shared, [&] { require_legal_shared(shape.shared_bytes); });
     });
   }
   if (grid) {
     shape.grid = read_dim3(reader.params, *grid, "grid");
     // `ceil(n / 256)` is 0 for an empty output, which is never launched.
     if (!output || element_count(*output) > 0) {
-      located(*grid, [&] { require_legal_grid(shape.grid); });
+      reader.check_launchable(*grid, [&] { require_legal_grid(shape.grid); });
     }
   } else if (has_block && output) {
-    shape.grid = covering_grid(*output, shape.block, block->items.size() <= 1);
-    try {
-      require_legal_grid(shape.grid);
-    } catch (const BadInput& error) {
-      throw JobError(
-          *block, fmt::format("with a thread for each element, {}. Give a larger block, or a grid",
-                              error.what()));
-    }
+    reader.check_launchable(*block, [&] {
+      shape.grid = grid_for_each_element(*output, shape.block, block->items.size() <= 1);
+    });
   }
   return shape;
 }

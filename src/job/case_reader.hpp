@@ -35,6 +35,10 @@ struct CaseReader {
     const Node* const value = job.find(key);
     return !value || diagnostics.attempt([&] { read(*value); });
   }
+
+  // `check` throws BadInput for a launch shape that no GPU takes. That is a mistake at `node`,
+  // except in a point of a search, which is then skipped.
+  void check_launchable(const Node& node, const std::function<void()>& check);
 };
 
 // Nothing if it has mistakes.

@@ -166,6 +166,45 @@ std::uint64_t count_nodes(const Node& node) {
   return count;
 }
 
+std::optional<Job> read_job(const std::string& name, const NodePtr& node,
+                            Diagnostics& diagnostics) {
+  std::optional<Job> job;
+  const bool is_sound = diagnostics.attempt([&] {
+    job = {name, node, Sweep(*node, diagnostics)};
+  }) && diagnostics.attempt([&] {
+    if (job && is_tuned(*node)) job->tuning.emplace(*node, job->sweep, diagnostics);
+  });
+  return is_sound ? job : std::nullopt;
+}
+
+// Holds the jobs so far to the limits of a run.
+struct RunSize {
+  std::uint64_t cases = 0;
+  std::uint64_t searches = 0;
+
+  void add(const Job& job) {
+    const Node* const sweep = job.node->find("sweep");
+    const Node& place = sweep ? *sweep : *job.node;
+    std::uint64_t own_cases = job.sweep.size();
+    if (const std::optional<Tuning>& tuning = job.tuning) {
+      searches = saturating_add(searches, tuning->searches());
+      own_cases = saturating_multiply(tuning->searches(),
+                                      tuning->most_seconds() ? 1 : tuning->most_cases());
+    }
+    cases = saturating_add(cases, own_cases);
+    if (searches > max_searches) {
+      throw JobError(place, fmt::format("more than the limit of {} searches: there is one for each "
+                                        "combination of the swept paths that are not under 'over'",
+                                        max_searches));
+    }
+    if (cases > max_cases) {
+      throw JobError(
+          place,
+          fmt::format("more than the limit of {} cases (a million), before 'where'", max_cases));
+    }
+  }
+};
+
 void read_jobs(const Node& root, std::span<const std::string> overrides, JobFile& file) {
   Diagnostics& diagnostics = file.mistakes;
   const Node* const list = root.find("jobs");
@@ -193,18 +232,12 @@ void read_jobs(const Node& root, std::span<const std::string> overrides, JobFile
     diagnostics.attempt([&] { apply_override(option, names, jobs, file); });
   }
 
-  std::uint64_t cases = 0;
+  RunSize size;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
-    std::optional<Sweep> sweep;
-    if (!diagnostics.attempt([&] { sweep.emplace(*jobs[i], diagnostics); }) || !sweep) continue;
-    cases = saturating_add(cases, sweep->size());
-    if (cases > max_cases) {
-      const Node* const place = jobs[i]->find("sweep");
-      throw JobError(
-          place ? *place : *jobs[i],
-          fmt::format("more than the limit of {} cases (a million), before 'where'", max_cases));
-    }
-    file.jobs.push_back({names[i], jobs[i], *std::move(sweep)});
+    std::optional<Job> job = read_job(names[i], jobs[i], diagnostics);
+    if (!job) continue;
+    size.add(*job);
+    file.jobs.push_back(*std::move(job));
   }
 }
 

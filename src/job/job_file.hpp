@@ -7,7 +7,7 @@
 #include "base/file.hpp"
 #include "case/device_choice.hpp"
 #include "case/gpu_state.hpp"
-#include "job/sweep.hpp"
+#include "job/tuning.hpp"
 
 namespace gridrun {
 
@@ -15,6 +15,9 @@ struct Job {
   std::string name;
   NodePtr node;  // with defaults and overrides applied
   Sweep sweep;
+  std::optional<Tuning> tuning;
+
+  [[nodiscard]] bool has_where() const { return sweep.apply(node, 0)->find("where") != nullptr; }
 };
 
 // A job file's `frozen` map: where to find each file that its jobs name.

@@ -59,8 +59,8 @@ bool uses_launch_names(const Params& params, const Node& grid) {
 }  // namespace
 
 std::function<Dim3(int)> read_kernel_launch(CaseReader& reader, const Node& launch,
-                                            const Shape* output) {
-  std::optional<LaunchShape>& shape = reader.spec.program.launch;
+                                            const Shape* output,
+                                            std::optional<LaunchShape>& shape) {
   const Node* const grid = launch.find("grid");
   if (!grid || !uses_launch_names(reader.params, *grid)) {
     shape = read_launch(reader, launch, output);
@@ -82,7 +82,7 @@ std::function<Dim3(int)> read_kernel_launch(CaseReader& reader, const Node& laun
     if (is_launched) require_legal_grid(blocks);
     return blocks;
   };
-  shape->grid = located(*grid, [&] { return grid_for(default_sm_count); });
+  reader.check_launchable(*grid, [&] { shape->grid = grid_for(default_sm_count); });
   if (std::ranges::none_of(axes, &GridAxis::uses_sm_count)) return {};
   return grid_for;
 }

@@ -5,9 +5,10 @@
 
 namespace gridrun {
 
-// Sets the program's launch; `output` is as for read_launch. If the grid depends on `sm_count`,
+// Sets `shape`; `output` is as for read_launch. If the grid depends on `sm_count`,
 // this returns how.
 std::function<Dim3(int sm_count)> read_kernel_launch(CaseReader& reader, const Node& launch,
-                                                     const Shape* output);
+                                                     const Shape* output,
+                                                     std::optional<LaunchShape>& shape);
 
 }  // namespace gridrun

@@ -34,7 +34,7 @@ class KernelCaseReader {
     const Node* const device = reference ? reference->find("device") : nullptr;
     const bool has_buffers = diagnostics.attempt(
         [&] { declared_ = read_kernel_buffers(reader_, op ? &read_op(*op) : nullptr); });
-    diagnostics.attempt([&] { own_.variant = read_variant(reader_, kernel_); });
+    read_code([&] { own_.variant = read_variant(reader_, kernel_); });
     if (!has_buffers) return;
 
     checked_.resize(buffers_.size());
@@ -42,9 +42,12 @@ class KernelCaseReader {
       if (buffers_[i].is_output)
         reader_.tolerance.apply_to(checks_.emplace_back(OutputCheck{i}), buffers_[i]);
     }
-    diagnostics.attempt([&] { read_geometry(); });
-    diagnostics.attempt([&] { read_symbols(); });
-    diagnostics.attempt([&] { read_kernel_arguments(); });
+    Program& program = reader_.spec.program;
+    read_code([&] { read_geometry(reader_.job.find("launch"), own_, program.launch); });
+    read_code([&] { own_.symbols = read_symbols(kernel_); });
+    read_code([&] { read_kernel_arguments(); });
+    read_code(
+        [&] { reader_.with_key("baseline", [&](const Node& node) { read_baseline(node); }); });
     const bool in_python = reference != nullptr && is_python_entry(*reference);
     if (device) {
       diagnostics.attempt([&] { as_choice(*device, "a reference's device", words("cpu")); });
@@ -61,17 +64,44 @@ class KernelCaseReader {
     for (std::size_t i = 0; i < buffers_.size(); ++i) diagnostics.attempt([&] { require_use(i); });
     if (borrowed_) use_borrowed_reference(*borrowed_);
     warn_of_unsigned_defaults();
-    Program& program = reader_.spec.program;
     program.name = own_.variant.kernel;
     program.repeatable = program.portable = std::ranges::all_of(checks_, [&](const auto& check) {
       return !check.tolerance && is_integer(buffers_[check.buffer].dtype);
     });
     program.code = std::move(own_);
-    reader_.with_key("work", [&](const Node& node) { read_work(node); });
+    read_code([&] { reader_.with_key("work", [&](const Node& node) { read_work(node); }); });
+    if (baseline_) use_baseline(*baseline_);
     if (device) use_same_code_as_reference();
   }
 
  private:
+  // For the parts that have no bearing on what the outputs should be.
+  void read_code(const std::function<void()>& read) {
+    const Params::Untraced untraced(reader_.params);
+    reader_.diagnostics.attempt(read);
+  }
+
+  void read_baseline(const Node& node) {
+    check_keys(node, "baseline", keys_of(Section::baseline), reader_.diagnostics);
+    if (!node.find("file") || !node.find("name")) {
+      throw JobError(node, "baseline needs a 'file' and a 'name'");
+    }
+    const Node* const arguments = node.find("args");
+    const Node* const launch = node.find("launch");
+    UserKernel baseline{.variant = read_variant(reader_, node),
+                        .arguments = arguments ? read_arguments(*arguments) : own_.arguments,
+                        .symbols = read_symbols(node)};
+    read_geometry(launch ? launch : reader_.job.find("launch"), baseline, baseline_launch_);
+    baseline_ = std::move(baseline);
+  }
+
+  void use_baseline(const UserKernel& code) {
+    Program& baseline = reader_.spec.baseline.emplace(reader_.spec.program);
+    baseline.name = code.variant.kernel;
+    baseline.code = code;
+    baseline.launch = baseline_launch_;
+  }
+
   void read_kernel_arguments() {
     const Node* const arguments = reader_.job.find("args");
     if (!arguments) {
@@ -100,6 +130,7 @@ class KernelCaseReader {
     for (OutputCheck& check : checks_) {
       if (!check.reference) check.reference = wanted;
     }
+    reader_.spec.work_key.clear();
     // Or ptxas would fuse products and sums that the PTX keeps apart.
     if (built_alike)
       std::get<UserKernel>(program.code).variant.options.emplace_back("-Xptxas=--fmad=false");
@@ -153,14 +184,13 @@ class KernelCaseReader {
     if (const Node* const bytes = work.find("bytes")) program.bytes = amount(*bytes, "bytes");
   }
 
-  void read_geometry() {
-    const Node* const launch = reader_.job.find("launch");
-    own_.is_launcher = launch == nullptr || is_word(*launch, "auto");
-    if (own_.is_launcher) return;
+  void read_geometry(const Node* launch, UserKernel& code, std::optional<LaunchShape>& shape) {
+    code.is_launcher = launch == nullptr || is_word(*launch, "auto");
+    if (code.is_launcher) return;
     const Shape& first = buffers_[declared_.outputs[0]].shape;
     const bool alike = std::ranges::all_of(
         declared_.outputs, [&](std::size_t i) { return buffers_[i].shape == first; });
-    own_.grid_for = read_kernel_launch(reader_, *launch, alike ? &first : nullptr);
+    code.grid_for = read_kernel_launch(reader_, *launch, alike ? &first : nullptr, shape);
     if (!alike && !launch->find("grid")) {
       throw JobError(*launch, "launch needs a 'grid', since the outputs differ in shape");
     }
@@ -205,9 +235,10 @@ class KernelCaseReader {
     return arguments;
   }
 
-  void read_symbols() {
-    const Node* const symbols = kernel_.find("symbols");
-    if (!symbols) return;
+  std::vector<Argument> read_symbols(const Node& kernel) {
+    const Node* const symbols = kernel.find("symbols");
+    if (!symbols) return {};
+    std::vector<Argument> sources;
     const auto inputs =
         names_of([](const Buffer& buffer) { return buffer.is_input() && !buffer.is_written(); });
     for (const auto& [symbol, input] : as_map(*symbols, "symbols").entries) {
@@ -215,8 +246,9 @@ class KernelCaseReader {
         throw JobError(*input, fmt::format("'{}' is not an input{}", input->text,
                                            spelling_hint(input->text, inputs)));
       }
-      own_.symbols.push_back(read_argument(*input));
+      sources.push_back(read_argument(*input));
     }
+    return sources;
   }
 
   void read_function(const Node& reference) {
@@ -238,6 +270,9 @@ class KernelCaseReader {
     }
     const SharedReference wanted = host_function_reference(function);
     for (const Argument& argument : function.arguments) {
+      // Those that it takes over from the kernel were read as code.
+      std::string* const trace = reader_.params.trace;
+      if (trace) *trace += " " + (argument.number ? to_string(*argument.number) : argument.text);
       if (!argument.buffer) continue;
       checked_[*argument.buffer] = true;
       if (OutputCheck* const check = check_of(*argument.buffer)) check->reference = wanted;
@@ -365,8 +400,11 @@ class KernelCaseReader {
     const auto names_it = [&](const std::vector<Argument>& arguments) {
       return std::ranges::count(arguments, std::optional(index), &Argument::buffer) > 0;
     };
-    if (!names_it(own_.arguments) && !names_it(own_.symbols) &&
-        (buffer.is_output || !checked_[index])) {
+    const auto uses_it = [&](const UserKernel& code) {
+      return names_it(code.arguments) || names_it(code.symbols);
+    };
+    const bool has_other_use = checked_[index] || (baseline_ && uses_it(*baseline_));
+    if (!uses_it(own_) && (buffer.is_output || !has_other_use)) {
       throw JobError(*declared_.places[index],
                      fmt::format("nothing uses the buffer '{}': it is not in 'args'", buffer.name));
     }
@@ -384,6 +422,8 @@ class KernelCaseReader {
   std::vector<OutputCheck>& checks_;
   KernelBuffers declared_;
   UserKernel own_;
+  std::optional<UserKernel> baseline_;
+  std::optional<LaunchShape> baseline_launch_;
   std::optional<BorrowedReference> borrowed_;
   std::size_t borrowed_outputs_ = 0;
   // For an output, whether something checks it; for an input, whether a check reads it.

@@ -23,6 +23,8 @@ enum class Section : std::uint8_t {
   verify,
   timing,
   range,
+  tune,
+  baseline,
   kernel,
   work,
   reference,

@@ -137,6 +137,17 @@ NodePtr without_sweep_of(const NodePtr& sweep, const JobPath& path, const NodePt
   return make_node(std::move(result));
 }
 
+NodePtr without_search_of(const Node& tune, const JobPath& path) {
+  const Node& over = *tune.find("over");
+  Node kept{Node::Kind::list, over.position};
+  for (const NodePtr& item : over.is_list() ? over.items : std::vector{tune.share("over")}) {
+    if (!item->is_scalar() || !path.contains(JobPath(*item))) kept.items.push_back(item);
+  }
+  Node result = tune;
+  result.set(make_scalar("over"), make_node(std::move(kept)));
+  return make_node(std::move(result));
+}
+
 }  // namespace
 
 bool holds_user_names(std::string_view key) {
@@ -224,6 +235,9 @@ NodePtr with_override(const NodePtr& job, const JobPath& path, const NodePtr& va
   Node result = *with_value(job, path, value);
   if (const NodePtr sweep = job->share("sweep")) {
     result.set(make_scalar("sweep"), without_sweep_of(sweep, path, value));
+  }
+  if (const NodePtr tune = result.share("tune"); tune && tune->find("over")) {
+    result.set(make_scalar("tune"), without_search_of(*tune, path));
   }
   return make_node(std::move(result));
 }

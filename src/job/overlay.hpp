@@ -33,7 +33,7 @@ NodePtr with_lowercase_keys(const NodePtr& node, std::string_view parent, Diagno
 
 NodePtr with_defaults(const NodePtr& job, const NodePtr& defaults);
 NodePtr with_value(const NodePtr& job, const JobPath& path, const NodePtr& value);
-// For --set: as with_value, and any sweep of that path ends.
+// For --set: as with_value, and any sweep or search of that path ends.
 NodePtr with_override(const NodePtr& job, const JobPath& path, const NodePtr& value);
 
 }  // namespace gridrun

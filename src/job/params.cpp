@@ -58,6 +58,15 @@ bool Params::leaves_split_k_open() {
 }
 
 std::optional<Number> Params::find(std::string_view name) {
+  const std::optional<Number> value = [&] {
+    const Untraced its_own_params(*this);
+    return evaluate(name);
+  }();
+  if (trace && value) fmt::format_to(std::back_inserter(*trace), " {}={}", name, to_string(*value));
+  return value;
+}
+
+std::optional<Number> Params::evaluate(std::string_view name) {
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     const auto& [key, definition] = map_->entries[i];
     if (key->text != name) continue;

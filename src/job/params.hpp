@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "array/formula.hpp"
 #include "job/fields.hpp"
@@ -41,11 +42,29 @@ class Params {
 
   Formula::Names formula_names();
 
+  // While this is not null, each param that is read adds its name and value to it.
+  std::string* trace = nullptr;
+  // Keeps what is read during its life out of the trace.
+  class Untraced {
+   public:
+    explicit Untraced(Params& params)
+        : params_(params), trace_(std::exchange(params.trace, nullptr)) {}
+    Untraced(const Untraced&) = delete;
+    Untraced& operator=(const Untraced&) = delete;
+    ~Untraced() { params_.trace = trace_; }
+
+   private:
+    Params& params_;
+    std::string* trace_;
+  };
+
  private:
   struct Slot {
     std::optional<Number> value;
     bool evaluating = false;
   };
+
+  std::optional<Number> evaluate(std::string_view name);
 
   const Node* map_;
   NameSet* read_;

@@ -1,12 +1,11 @@
 #include "job/plan.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
+#include "base/invariant.hpp"
 #include "base/text.hpp"
 #include "job/case_reader.hpp"
 
@@ -15,16 +14,6 @@ namespace {
 
 // A sweep repeats its mistakes, so a job's later cases are not worth reading after this many.
 constexpr std::size_t mistakes_per_job = 100;
-
-std::string with_literal_brackets(std::string_view pattern) {
-  std::string escaped;
-  for (std::size_t i = 0; i < pattern.size(); ++i) {
-    if (pattern[i] == '[') escaped += '\\';
-    if (pattern[i] == '\\' && i + 1 < pattern.size()) escaped += pattern[i++];
-    escaped += pattern[i];
-  }
-  return escaped;
-}
 
 // A job may be named as another's case is, "add[seed=1]", and records are matched by id.
 void require_distinct_ids(const Plan& plan) {
@@ -57,135 +46,73 @@ void read_range_params(const Node& sweep, Params& params) {
   }
 }
 
+// A point with a launch shape that no GPU takes is skipped, but a job with only such points is
+// wrong.
+class LaunchObstacles {
+ public:
+  void add(std::uint32_t job, const std::string& obstacle) {
+    const auto first = obstacles_.try_emplace(job, obstacle).first;
+    if (obstacle.empty()) first->second.clear();
+  }
+
+  void report(const JobFile& file, Diagnostics& diagnostics) const {
+    for (const auto& [job, obstacle] : obstacles_) {
+      const Node& place = *file.jobs[job].node->find("tune");
+      if (!obstacle.empty())
+        diagnostics.add(JobError(place, "no point can be launched: " + obstacle));
+    }
+  }
+
+ private:
+  std::map<std::uint32_t, std::string> obstacles_;  // by job; empty once a point has none
+};
+
 }  // namespace
 
 Plan::Plan(JobFile file) : file_(std::move(file)), inputs_(file_), params_read_(file_.jobs.size()) {
   for (std::uint32_t job = 0; job < file_.jobs.size(); ++job) {
-    file_.mistakes.attempt([&] { list_cases(job); });
+    file_.mistakes.attempt([&] { file_.jobs[job].tuning ? list_searches(job) : list_cases(job); });
   }
+  number_searches();
   file_.mistakes.attempt([&] { require_distinct_ids(*this); });
 }
 
+bool Plan::passes_where(const Address& address, NameSet* params_read) const {
+  const Job& listed = file_.jobs[address.job];
+  const NodePtr node = listed.sweep.apply(listed.node, address.variation);
+  Params params(node->find("params"), params_read);
+  const Node& where = *node->find("where");
+  if (is_word(where, "true") || is_word(where, "false")) return is_word(where, "true");
+  return params.number(where, "where").is_true();
+}
+
 void Plan::list_cases(std::uint32_t job) {
-  const Job& listed = file_.jobs[job];
-  const bool filtered = listed.sweep.apply(listed.node, 0)->find("where") != nullptr;
-  const std::uint64_t size = listed.sweep.size();
+  const bool filtered = file_.jobs[job].has_where();
+  const std::uint64_t size = file_.jobs[job].sweep.size();
   for (std::uint32_t variation = 0; variation < size; ++variation) {
-    if (filtered) {
-      const NodePtr node = listed.sweep.apply(listed.node, variation);
-      Params params(node->find("params"), &params_read_[job]);
-      const Node& where = *node->find("where");
-      const bool is_flag = is_word(where, "true") || is_word(where, "false");
-      if (!(is_flag ? is_word(where, "true") : params.number(where, "where").is_true())) continue;
-    }
-    cases_.push_back({job, variation});
+    if (!filtered || passes_where({job, variation}, &params_read_[job]))
+      cases_.push_back({job, variation});
   }
 }
 
-void Plan::keep_if(const std::function<bool(std::size_t index)>& wanted) {
-  std::vector<CaseAddress> kept;
-  for (std::size_t index = 0; index < size(); ++index) {
-    if (wanted(index)) kept.push_back(cases_[index]);
-  }
-  narrowed_ |= kept.size() < size();
-  cases_ = std::move(kept);
+Plan::Address Plan::address(std::size_t index) const {
+  if (index < size()) return {cases_[index].job, cases_[index].variation};
+  GRIDRUN_INVARIANT(has(index));
+  const std::size_t search = unit_of(index) - size();
+  return {searches_[search].job,
+          tuning(search).variation(searches_[search].number, index - search_ranges_[search].first)};
 }
 
-void Plan::select(std::span<const std::string> patterns) {
-  // A file with mistakes may lack the job that a pattern means, and they matter more.
-  if (patterns.empty() || file_.mistakes.count() > 0) return;
-  std::vector<bool> selected(size());
-  const auto mark = [&](const std::string& glob) {
-    const auto matches = [&](const std::string& name) {
-      return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-    };
-    bool any = false;
-    for (std::size_t index = 0; index < size(); ++index) {
-      if (matches(job(index).name) || matches(id(index))) selected[index] = any = true;
-    }
-    return any;
-  };
-  // Ids hold brackets, so those are a set of characters only where nothing has them literally.
-  for (const std::string& pattern : patterns) {
-    if (mark(with_literal_brackets(pattern)) || mark(pattern)) continue;
-    std::vector<std::string_view> names(file_.jobs.size());
-    std::ranges::transform(file_.jobs, names.begin(), &Job::name);
-    // --set takes its path out of the ids, which surprises.
-    const std::size_t bracket = pattern.find('[');
-    const auto named = std::ranges::find_if(cases_, [&](const CaseAddress& address) {
-      return bracket != std::string::npos && names[address.job] == pattern.substr(0, bracket);
-    });
-    throw BadInput(fmt::format("--only '{}' selects no case{}", shortened(pattern, 100),
-                               named == cases_.end() ? spelling_hint(pattern, names)
-                                                     : fmt::format("; that job's first is '{}'",
-                                                                   id(named - cases_.begin()))));
-  }
-  keep_if([&](std::size_t index) { return selected[index]; });
-}
-
-std::vector<std::string> Plan::jobs_without_cases() const {
-  std::vector<std::string> names;
-  for (std::uint32_t job = 0; job < file_.jobs.size() && size() > 0 && file_.mistakes.count() == 0;
-       ++job) {
-    if (!std::ranges::binary_search(cases_, job, {}, &CaseAddress::job)) {
-      names.push_back(file_.jobs[job].name);
-    }
-  }
-  return names;
-}
-
-Json Plan::selection() const {
-  if (!narrowed_) return nullptr;
-  nlohmann::json ranges;  // sorted keys, for look-ups among many jobs
-  for (const auto& [job, variation] : cases_) {
-    nlohmann::json& of_job = ranges[file_.jobs[job].name];
-    if (!of_job.empty() && of_job.back()[1] == variation - 1) {
-      of_job.back()[1] = variation;
-    } else {
-      of_job.push_back({variation, variation});
-    }
-  }
-  return ranges;
-}
-
-void Plan::restore_selection(const Json& selection) {
-  if (selection.is_null()) return;
-  // From each range's last variation to its first.
-  std::map<std::string, std::map<std::uint32_t, std::uint32_t>> ranges;
-  for (const auto& [name, of_job] : selection.items()) {
-    for (const Json& range : of_job) ranges[name][range.at(1)] = range.at(0);
-  }
-  keep_if([&](std::size_t index) {
-    const auto& of_job = ranges[job(index).name];
-    const auto range = of_job.lower_bound(cases_[index].variation);
-    return range != of_job.end() && range->second <= cases_[index].variation;
-  });
-}
-
-JobFile Plan::selected_file() const {
-  JobFile selected = file_;
-  if (!narrowed_) return selected;
-  selected.jobs.clear();
-  for (std::size_t index = 0; index < size(); ++index) {
-    if (index == 0 || cases_[index].job != cases_[index - 1].job) {
-      selected.jobs.push_back(job(index));
-    }
-  }
-  return selected;
-}
-
-std::vector<std::size_t> Plan::all_indices() const {
-  std::vector<std::size_t> indices(size());
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
+NodePtr Plan::node(std::size_t index) const {
+  return job(index).sweep.apply(job(index).node, address(index).variation);
 }
 
 std::string Plan::id(std::size_t index) const {
-  return job(index).name + job(index).sweep.label(cases_[index].variation);
+  return job(index).name + job(index).sweep.label(address(index).variation);
 }
 
 CaseName Plan::name(std::size_t index) const {
-  return {id(index), job(index).name, job(index).sweep.values(cases_[index].variation)};
+  return {id(index), job(index).name, job(index).sweep.values(address(index).variation)};
 }
 
 std::string Plan::folder_name(std::size_t index) const {
@@ -202,13 +129,31 @@ std::string Plan::folder_name(std::size_t index) const {
   return fmt::format("{}+{}", folder.empty() ? "case" : folder, index);
 }
 
+// Without the params, which count only where they are read.
+std::string Plan::work_key_of(std::size_t index) const {
+  const auto changes_work = [](const JobPath& path) {
+    return path.parts().front()->text != "params" && !changes_only_code(path);
+  };
+  return fmt::format("{}{}", unit_of(index),
+                     job(index).sweep.label(address(index).variation, changes_work));
+}
+
 std::optional<Case> Plan::read(std::size_t index, Diagnostics& diagnostics, bool thorough) {
   std::optional<Case> spec;
   diagnostics.attempt([&] {
-    const NodePtr node = job(index).sweep.apply(job(index).node, cases_[index].variation);
-    Params params(node->find("params"), &params_read_[cases_[index].job]);
-    CaseReader reader{*node, params, inputs_, diagnostics, thorough};
+    const NodePtr tree = node(index);
+    Params params(tree->find("params"), &params_read_[address(index).job]);
+    CaseReader reader{*tree, params, inputs_, diagnostics, thorough};
+    std::string params_of_work;
+    if (index >= size() || tree->find("baseline")) {
+      reader.spec.work_key = work_key_of(index);
+      params.trace = &params_of_work;
+    }
     spec = read_case(reader);
+    // A built-in sums in another order when it is given a launch shape.
+    if (spec && !spec->work_key.empty()) {
+      spec->work_key += params_of_work + (spec->program.launch ? " launch" : "");
+    }
   });
   return spec;
 }
@@ -224,14 +169,17 @@ void Plan::validate(std::span<const std::size_t> indices, const Visitor& visit) 
   Diagnostics diagnostics = file_.mistakes;
   std::vector<std::size_t> mistakes(file_.jobs.size());
   std::vector<bool> sound_jobs(file_.jobs.size());
+  LaunchObstacles launches;
   for (const std::size_t index : indices) {
-    const std::uint32_t number = cases_[index].job;
+    const std::uint32_t number = address(index).job;
     if (mistakes[number] >= mistakes_per_job) continue;
     const std::size_t before = diagnostics.count();
     // A mistake that the job's first case has too is not the sweep's doing.
-    const bool first_of_job = index == 0 || cases_[index - 1].job != number;
+    const bool first_of_job = index < size() ? index == 0 || cases_[index - 1].job != number
+                                             : mistakes[number] == 0 && !sound_jobs[number];
     diagnostics.set_context(first_of_job ? "" : id(index));
     if (const std::optional<Case> spec = read(index, diagnostics, true)) {
+      if (spec->is_tuned) launches.add(number, spec->cannot_launch);
       const Node* const arguments = job(index).node->find("args");
       diagnostics.attempt([&] {
         located(arguments ? *arguments : *job(index).node, [&] { visit(index, *spec); });
@@ -241,9 +189,12 @@ void Plan::validate(std::span<const std::size_t> indices, const Visitor& visit) 
     sound_jobs[number] = mistakes[number] == 0;
   }
   diagnostics.set_context("");
-  if (indices.size() == size()) check_params_are_read(sound_jobs, diagnostics);
+  if (indices.size() == indices_to_validate_.size()) {
+    check_params_are_read(sound_jobs, diagnostics);
+    if (!narrowed_) launches.report(file_, diagnostics);
+  }
   diagnostics.throw_if_any();
-  if (size() == 0) {
+  if (units() == 0) {
     throw BadInput(fmt::format("{}: 'where' leaves no case to run", file_.path.native()));
   }
 }

@@ -115,7 +115,7 @@ Limit read_limit(CaseReader& reader, const Node& field, const Node& range) {
 Words keys_for_buffers() {
   static constexpr auto keys =
       words("op", "kernel", "dtype", "shape", "inputs", "outputs", "scratch", "launch", "reference",
-            "print", "timing", "soak", "work");
+            "print", "timing", "soak", "work", "tune", "baseline");
   return keys;
 }
 

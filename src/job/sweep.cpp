@@ -52,17 +52,6 @@ Json canonical_value(const Node& node, std::string_view key, std::string_view pa
   return json;
 }
 
-std::string label_of(const Json& value) {
-  if (value.is_string()) return value;
-  if (!value.is_structured()) return to_text(value);
-  std::vector<std::string> parts;
-  for (const auto& [key, item] : value.items()) {
-    parts.push_back((value.is_object() ? key + ":" : "") + label_of(item));
-  }
-  return value.is_array() ? fmt::format("[{}]", fmt::join(parts, ","))
-                          : fmt::format("{{{}}}", fmt::join(parts, ","));
-}
-
 }  // namespace
 
 Sweep::Sweep(const Node& job, Diagnostics& diagnostics) {
@@ -120,6 +109,8 @@ void Sweep::read_range(const Node& range, const Node& job, Column& column) {
 
 Sweep::Column Sweep::read_column(const Entry& entry, const Node& job, Diagnostics& diagnostics) {
   Column column{JobPath(*entry.key)};
+  if (column.path.parts().front()->text == "tune")
+    throw JobError(*entry.key, "'tune' cannot be swept");
   const Node& values = *entry.value;
   if (values.is_map()) {
     check_keys(values, "a range", keys_of(Section::range), diagnostics);
@@ -134,7 +125,7 @@ Sweep::Column Sweep::read_column(const Entry& entry, const Node& job, Diagnostic
   const std::string parent = parts.size() > 1 ? parts[parts.size() - 2]->text : "";
   for (const NodePtr& value : column.listed) {
     column.labels.push_back(
-        label_of(column.canonical.emplace_back(canonical_value(*value, key, parent))));
+        label_of_swept(column.canonical.emplace_back(canonical_value(*value, key, parent))));
     ++column.size;
   }
   if (column.size == 0) {
@@ -197,6 +188,20 @@ std::vector<const JobPath*> Sweep::paths() const {
   return all;
 }
 
+std::vector<std::uint64_t> Sweep::axis_sizes() const {
+  std::vector<std::uint64_t> sizes(axes_.size());
+  std::ranges::transform(axes_, sizes.begin(), [](const Axis& axis) { return axis[0].size; });
+  return sizes;
+}
+
+std::optional<std::size_t> Sweep::axis_of(const JobPath& path) const {
+  const auto is_it = [&](const Column& column) { return column.path.text() == path.text(); };
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    if (std::ranges::any_of(axes_[axis], is_it)) return axis;
+  }
+  return std::nullopt;
+}
+
 template <class Visit>
 void Sweep::for_each_column(std::uint64_t variation, const Visit& visit) const {
   std::uint64_t stride = size();
@@ -215,10 +220,11 @@ NodePtr Sweep::apply(NodePtr job, std::uint64_t variation) const {
   return job;
 }
 
-std::string Sweep::label(std::uint64_t variation) const {
+std::string Sweep::label(std::uint64_t variation, const PathFilter& shown) const {
   std::string text;
   text.reserve(32 * axes_.size());
   for_each_column(variation, [&](const Column& column, std::uint64_t row) {
+    if (shown && !shown(column.path)) return;
     text.append(text.empty() ? "[" : ",")
         .append(column.path.text())
         .append("=")
@@ -228,9 +234,10 @@ std::string Sweep::label(std::uint64_t variation) const {
   return text;
 }
 
-Json Sweep::values(std::uint64_t variation) const {
+Json Sweep::values(std::uint64_t variation, const PathFilter& shown) const {
   Json json = Json::object();
   for_each_column(variation, [&](const Column& column, std::uint64_t row) {
+    if (shown && !shown(column.path)) return;
     json[column.path.text()] =
         column.listed.empty() ? whole_json(column.number(row)) : column.canonical[row];
   });

@@ -1,6 +1,8 @@
 // A job's `sweep`: its variations, and their part of a case's id.
 #pragma once
 
+#include <functional>
+
 #include "case/case_list.hpp"
 #include "job/overlay.hpp"
 
@@ -15,12 +17,16 @@ class Sweep {
   // Saturates.
   [[nodiscard]] std::uint64_t size() const;
   [[nodiscard]] std::vector<const JobPath*> paths() const;
+  [[nodiscard]] std::vector<std::uint64_t> axis_sizes() const;
+  [[nodiscard]] std::optional<std::size_t> axis_of(const JobPath& path) const;
 
   [[nodiscard]] NodePtr apply(NodePtr job, std::uint64_t variation) const;
-  // "[dtype=f32,params.n=1024]", or nothing without a sweep.
-  [[nodiscard]] std::string label(std::uint64_t variation) const;
+  // "[dtype=f32,params.n=1024]", or nothing without a sweep. These two may be given the paths to
+  // show.
+  using PathFilter = std::function<bool(const JobPath&)>;
+  [[nodiscard]] std::string label(std::uint64_t variation, const PathFilter& shown = {}) const;
   // {"dtype": "f32", "params.n": 1024}
-  [[nodiscard]] Json values(std::uint64_t variation) const;
+  [[nodiscard]] Json values(std::uint64_t variation, const PathFilter& shown = {}) const;
 
  private:
   // One path's values: a list, or else first, first + step, ...

@@ -97,7 +97,7 @@ JournalContent read_journal(const Path& file, const CaseList& cases) {
     }
     const auto& [heading, id] = result;
     const std::size_t index = heading.key.index;
-    if (index >= cases.size() || (id != cases.id(index) && id != as_utf8(cases.id(index)))) {
+    if (!cases.has(index) || (id != cases.id(index) && id != as_utf8(cases.id(index)))) {
       throw_damaged(file, fmt::format("line {}: the run has no case number {} with the id '{}'; is "
                                       "the journal another run's?",
                                       number, index, shortened(id, 200)));

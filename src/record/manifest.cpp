@@ -22,6 +22,7 @@ Json to_json(const Manifest& manifest) {
           {"sanitize", manifest.sanitize},
           {"bundle", manifest.bundle},
           {"cases", manifest.cases},
+          {"searches", manifest.searches},
           {"case_ids", manifest.case_ids},
           {"selection", manifest.selection},
           {"digests", manifest.digests},
@@ -55,18 +56,20 @@ Manifest parse_manifest(const Json& json) {
                     .shard_of_case = json.at("shard_of_case"),
                     .nodes = json.at("nodes"),
                     .cluster = json.at("cluster")};
+  read_field(json, "searches", manifest.searches);
   read_field(json, "node_gpus", manifest.node_needs.gpus);
   read_field(json, "node_model", manifest.node_needs.model);
   read_field(json, "gpus_of_node", manifest.gpus_of_node);
   read_field(json, "passed_over", manifest.passed_over);
   manifest.git = json.value("git", Json());
-  const bool split = manifest.shard_of_case.size() == manifest.cases && manifest.nodes.empty();
+  const std::size_t units = manifest.cases + manifest.searches;
+  const bool split = manifest.shard_of_case.size() == units && manifest.nodes.empty();
   const bool whole = manifest.shard_of_case.empty() &&
                      manifest.shards == std::max<std::size_t>(manifest.nodes.size(), 1);
-  if (manifest.cases == 0 || manifest.cases > max_cases || manifest.shards > max_cases ||
-      !(split || whole) || std::ranges::any_of(manifest.shard_of_case, [&](unsigned shard) {
-        return shard >= manifest.shards;
-      })) {
+  if (units == 0 || manifest.cases > max_cases || manifest.searches > max_searches ||
+      manifest.shards > max_cases || !(split || whole) ||
+      std::ranges::any_of(manifest.shard_of_case,
+                          [&](unsigned shard) { return shard >= manifest.shards; })) {
     throw BadInput("its cases and shards do not add up");
   }
   // A node's name becomes part of an output's path.

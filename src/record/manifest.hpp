@@ -29,7 +29,8 @@ struct Manifest {
   bool fail_fast = false;
   bool sanitize = false;
   bool bundle = false;
-  std::size_t cases = 0;
+  std::size_t cases = 0;  // without the points of searches
+  std::size_t searches = 0;
   std::string case_ids;  // CaseList::digest(); empty in a run of 0.1.0
   Json selection;        // Plan::selection()
   // The digest of jobs.yaml and of each file in inputs/, by its path in the run folder.
@@ -38,7 +39,7 @@ struct Manifest {
   // A local run is one shard. A split run gives each case one; in a fleet run, shard i runs every
   // case on nodes[i].
   unsigned shards = 1;
-  std::vector<unsigned> shard_of_case;  // empty unless split
+  std::vector<unsigned> shard_of_case;  // by CaseList's units; empty unless split
   std::vector<std::string> nodes;
   Json cluster;  // what `submit` needs to submit it again; null for a local run
   NodeNeeds node_needs;
@@ -52,8 +53,8 @@ struct Manifest {
     return device.kind == DeviceChoice::Kind::all || !nodes.empty();
   }
   [[nodiscard]] bool is_submitted() const { return !cluster.is_null(); }
-  [[nodiscard]] bool shard_has(unsigned shard, std::size_t index) const {
-    return shard_of_case.empty() || shard_of_case[index] == shard;
+  [[nodiscard]] bool shard_has(unsigned shard, std::size_t unit) const {
+    return shard_of_case.empty() || shard_of_case[unit] == shard;
   }
 };
 

@@ -155,15 +155,44 @@ ProcessRecord parse_process(const Json& json) {
           json.at("stdout"), json.at("stderr")};
 }
 
+void write_tuning(const CaseResult& result, Json& json) {
+  if (const auto& baseline = result.baseline) {
+    json["baseline"] = {{"name", baseline->name},
+                        {"status", name_of(baseline->status)},
+                        {"kernel_ms", or_null(baseline->kernel_ms)}};
+    json["speedup"] = rounded_figure(result.speedup());
+  }
+  if (const auto& tune = result.tune) {
+    json["tune"] = {{"step", tune->step},
+                    {"search_ms", or_null(tune->search_ms)},
+                    {"seconds", tune->seconds},
+                    {"turns", tune->turns}};
+  }
+}
+
+void read_tuning(const Json& json, CaseResult& result) {
+  if (const Json* const baseline = find_field(json, "baseline")) {
+    result.baseline = {baseline->at("name"), parse_name(*baseline, "status", Status::skipped)};
+    read_field(*baseline, "kernel_ms", result.baseline->kernel_ms);
+  }
+  if (const Json* const tune = find_field(json, "tune")) {
+    result.tune = {
+        .step = tune->at("step"), .seconds = tune->at("seconds"), .turns = tune->at("turns")};
+    read_field(*tune, "search_ms", result.tune->search_ms);
+  }
+}
+
 // The recorded status is put back as what it follows from.
 void restore_status(Status status, const Json& json, CaseResult& result) {
   std::string message;
   read_field(json, "message", message);
-  result.ran = status != Status::not_run;
+  result.ran = status != Status::not_run && status != Status::skipped;
   if (status == Status::not_run) result.why_not_run = std::move(message);
-  if (status == Status::failed) {
-    result.failure = {parse_reason(json.at("reason").get<std::string>()), json.at("message")};
-  }
+  const auto cause = [&] {
+    return Failure{parse_reason(json.at("reason").get<std::string>()), json.at("message")};
+  };
+  if (status == Status::failed) result.failure = cause();
+  if (status == Status::skipped) result.skipped = cause();
   if (status == Status::unverified) result.evidence.clear();
   if (status == Status::passed && result.status() != Status::passed) {
     result.evidence.assign(std::max<std::size_t>(result.outputs.size(), 1), {});
@@ -209,6 +238,7 @@ ResultLine encode_result(const CaseResult& result) {
   if (!result.findings.empty()) json["findings"] = findings_json(result.findings);
   if (result.process) json["process"] = process_json(*result.process);
   write_measurements(result.measured, json);
+  write_tuning(result, json);
   if (!result.node.empty()) json["node"] = result.node;
   return {{result.key, result.round, status}, to_text(json)};
 }
@@ -236,6 +266,7 @@ CaseResult ResultLine::decode() const {
   if (const Json* const process = find_field(json, "process"))
     result.process = parse_process(*process);
   result.measured = read_measurements(json);
+  read_tuning(json, result);
   restore_status(status, json, result);
   return result;
 }
@@ -247,6 +278,8 @@ bool ResultLine::may_have_printed_elements() const {
 }
 
 bool ResultLine::may_be_timed() const { return text.find(R"("q1":)") != std::string::npos; }
+
+bool ResultLine::may_have_timing() const { return text.find(R"("cache":")") != std::string::npos; }
 
 bool ResultLine::may_have_warnings() const {
   return text.find(R"("warnings":[")") != std::string::npos;
@@ -264,10 +297,9 @@ void require_count(const Json& count, std::uint64_t limit) {
 std::pair<ResultHeading, std::string> parse_result_heading(std::string_view line) {
   const Json fields = parse_record(line, 1);
   if (!fields.contains("case")) throw BadInput("it is not a result");
-  const Status status = parse_name(fields, "status", Status::not_run);
-  for (const char* const key : {"index", "shard", "round"}) {
-    require_count(fields.at(key), max_cases);
-  }
+  const Status status = parse_name(fields, "status", Status::skipped);
+  require_count(fields.at("index"), max_case_index);
+  for (const char* const key : {"shard", "round"}) require_count(fields.at(key), max_cases);
   require_count(fields.at("slot"), max_slots);
   return {{{fields["index"], fields["shard"], fields["slot"]}, fields["round"], status},
           fields["case"]};

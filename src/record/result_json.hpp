@@ -26,7 +26,8 @@ struct ResultLine : ResultHeading {
   // These are far quicker than decoding. A wrong yes is possible, and a wrong no is not.
   [[nodiscard]] bool may_name_files() const;
   [[nodiscard]] bool may_have_warnings() const;
-  [[nodiscard]] bool may_be_timed() const;
+  [[nodiscard]] bool may_be_timed() const;     // over several launches
+  [[nodiscard]] bool may_have_timing() const;  // of any number of samples
   [[nodiscard]] bool may_have_printed_elements() const;
 };
 

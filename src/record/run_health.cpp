@@ -92,9 +92,10 @@ class NodeGatherer {
 
   void add_gaps(std::span<const Counts> by_shard) {
     for (std::size_t shard = 0; shard < by_shard.size(); ++shard) {
-      if (by_shard[shard].not_run == 0 || !node_of_shard_[shard]) continue;
+      const Counts& counts = by_shard[shard];
+      if (!counts.has_work_left() || !node_of_shard_[shard]) continue;
       node_of_shard_[shard]->causes.push_back(
-          cause_of_gaps(by_shard[shard].not_run, last_of_shard_[shard], is_fleet()));
+          cause_of_gaps(counts.not_run + counts.open_searches, last_of_shard_[shard], is_fleet()));
     }
   }
 

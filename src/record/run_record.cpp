@@ -26,15 +26,32 @@ bool made_a_run(const Attempt& attempt) {
 }  // namespace
 
 void Counts::add(Status status) {
-  ++*std::array{&passed, &unverified, &failed, &not_run}.at(static_cast<std::size_t>(status));
+  ++*std::array{&passed, &unverified, &failed, &not_run, &skipped}.at(
+      static_cast<std::size_t>(status));
+}
+
+void Counts::add(const Counts& other) {
+  passed += other.passed;
+  unverified += other.unverified;
+  failed += other.failed;
+  not_run += other.not_run;
+  skipped += other.skipped;
+  searches += other.searches;
+  open_searches += other.open_searches;
 }
 
 Json Counts::json() const {
-  return {{"total", total()},
-          {"passed", passed},
-          {"unverified", unverified},
-          {"failed", failed},
-          {"not_run", not_run}};
+  Json json = {{"total", total()},
+               {"passed", passed},
+               {"unverified", unverified},
+               {"failed", failed},
+               {"not_run", not_run}};
+  if (searches > 0) json["skipped"] = skipped;
+  return json;
+}
+
+Json search_end_event(const SearchKey& key, std::size_t cases) {
+  return {{"kind", "search_end"}, {"search", key.search}, {"slot", key.slot}, {"cases", cases}};
 }
 
 RunRecord::RunRecord(RunFolder folder, std::shared_ptr<const CaseList> cases)
@@ -78,6 +95,10 @@ void RunRecord::update(const Attempt& attempt) {
     for (const Json& device : attempt.devices) {
       slots_[*shard] = std::max<unsigned>(slots_[*shard], device.at("slots"));
     }
+    for (const Json& event : attempt.events) {
+      if (event.value("kind", Json()) != "search_end") continue;
+      ended_searches_[{event.at("search"), *shard, event.at("slot")}] = event.at("cases");
+    }
   }
   if (!attempts_.empty() && attempts_.back().file == attempt.file) attempts_.pop_back();
   attempts_.push_back(attempt);
@@ -86,8 +107,8 @@ void RunRecord::update(const Attempt& attempt) {
 void RunRecord::add(const JournalEntry& result) {
   health_.reset();
   const auto& [index, shard, slot] = result.key;
-  if (index >= folder_.manifest.cases || shard >= slots_.size() ||
-      !folder_.manifest.shard_has(shard, index)) {
+  if (!cases_->has(index) || shard >= slots_.size() ||
+      !folder_.manifest.shard_has(shard, cases_->unit_of(index))) {
     throw_damaged(folder_.journal_folder(),
                   fmt::format("shard {} has no case number {}", shard, index));
   }
@@ -130,15 +151,49 @@ CaseResult RunRecord::result(const ResultKey& key) const {
   return lacking;
 }
 
-void RunRecord::for_each_key(const std::function<void(const ResultKey&)>& visit) const {
+void RunRecord::for_each_place(std::size_t unit,
+                               const std::function<void(unsigned, unsigned)>& visit) const {
   const Manifest& manifest = folder_.manifest;
-  for (std::size_t index = 0; index < manifest.cases; ++index) {
-    const bool split = !manifest.shard_of_case.empty();
-    const unsigned first = split ? manifest.shard_of_case[index] : 0;
-    for (unsigned shard = first; shard < (split ? first + 1 : manifest.shards); ++shard) {
-      for (unsigned slot = 0; slot < slots_[shard]; ++slot) visit({index, shard, slot});
-    }
+  const bool split = !manifest.shard_of_case.empty();
+  const unsigned first = split ? manifest.shard_of_case[unit] : 0;
+  for (unsigned shard = first; shard < (split ? first + 1 : manifest.shards); ++shard) {
+    for (unsigned slot = 0; slot < slots_[shard]; ++slot) visit(shard, slot);
   }
+}
+
+void RunRecord::for_each_key(const std::function<void(const ResultKey&)>& visit) const {
+  for (std::size_t index = 0; index < cases_->size(); ++index) {
+    for_each_place(index, [&](unsigned shard, unsigned slot) { visit({index, shard, slot}); });
+  }
+  for (auto point = results_.lower_bound({cases_->size()}); point != results_.end(); ++point) {
+    visit(point->first);
+  }
+}
+
+std::vector<SearchKey> RunRecord::searches() const {
+  std::vector<SearchKey> keys;
+  for (std::size_t search = 0; search < cases_->searches().size(); ++search) {
+    for_each_place(cases_->size() + search,
+                   [&](unsigned shard, unsigned slot) { keys.push_back({search, shard, slot}); });
+  }
+  return keys;
+}
+
+std::vector<ResultKey> RunRecord::points_of(const SearchKey& search) const {
+  const SearchRange& range = cases_->searches()[search.search];
+  const auto end = results_.lower_bound({range.first + range.points});
+  std::vector<ResultKey> keys;
+  for (auto point = results_.lower_bound({range.first}); point != end; ++point) {
+    const ResultKey& key = point->first;
+    if (key.shard == search.shard && key.slot == search.slot) keys.push_back(key);
+  }
+  return keys;
+}
+
+// One that has lost a result, with a damaged line of its journal, is open again.
+bool RunRecord::has_ended(const SearchKey& search) const {
+  const auto end = ended_searches_.find(search);
+  return end != ended_searches_.end() && end->second <= points_of(search).size();
 }
 
 void RunRecord::for_each_result(const std::function<void(const ResultLine&)>& visit,
@@ -162,15 +217,16 @@ std::vector<Counts> RunRecord::counts_by_shard() const {
     const ResultHeading* const result = find(key);
     counts[key.shard].add(result ? result->status : Status::not_run);
   });
+  for (const SearchKey& search : searches()) {
+    ++counts[search.shard].searches;
+    counts[search.shard].open_searches += has_ended(search) ? 0 : 1;
+  }
   return counts;
 }
 
 Counts RunRecord::counts() const {
   Counts all;
-  for (const Counts& shard : counts_by_shard()) {
-    all = {all.passed + shard.passed, all.unverified + shard.unverified, all.failed + shard.failed,
-           all.not_run + shard.not_run};
-  }
+  for (const Counts& shard : counts_by_shard()) all.add(shard);
   return all;
 }
 
@@ -187,20 +243,20 @@ std::string RunRecord::state() const {
     const std::optional<unsigned> shard = attempt.shard();
     if (!shard) continue;
     // A shard whose node was lost, and which another attempt has finished, keeps nobody waiting.
-    if (counts[*shard].not_run > 0
+    if (counts[*shard].has_work_left()
             ? attempt.is_running()
             : !folder_.manifest.is_submitted() && attempt.is_running_here()) {
       return "running";
     }
     latest[*shard] = &attempt;
   }
-  if (std::ranges::all_of(counts, [](const Counts& shard) { return shard.not_run == 0; })) {
+  if (std::ranges::none_of(counts, &Counts::has_work_left)) {
     return "finished";
   }
   if (latest.empty()) return "pending";
   std::string state = "incomplete";
   for (const auto& [shard, attempt] : latest) {
-    if (counts[shard].not_run == 0) continue;
+    if (!counts[shard].has_work_left()) continue;
     state = attempt->end.is_null() ? "killed" : attempt->end["state"].get<std::string>();
     if (state != "stopped") break;
   }
@@ -213,7 +269,8 @@ RunVerdict RunRecord::verdict() const {
       (folder_.manifest.checks_nodes() && worst_of(health()) == HealthVerdict::failed)) {
     return RunVerdict::failed;
   }
-  if (totals.not_run == 0) return totals.passed > 0 ? RunVerdict::passed : RunVerdict::unverified;
+  if (!totals.has_work_left())
+    return totals.passed > 0 ? RunVerdict::passed : RunVerdict::unverified;
   return state() == "running" ? RunVerdict::running : RunVerdict::incomplete;
 }
 

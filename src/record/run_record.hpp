@@ -15,11 +15,31 @@ struct Counts {
   std::size_t unverified = 0;
   std::size_t failed = 0;
   std::size_t not_run = 0;
+  std::size_t skipped = 0;
+  // A search counts once for each device. One that is open may try more points.
+  std::size_t searches = 0;
+  std::size_t open_searches = 0;
 
-  [[nodiscard]] std::size_t total() const { return passed + unverified + failed + not_run; }
+  [[nodiscard]] std::size_t total() const {
+    return passed + unverified + failed + not_run + skipped;
+  }
+  [[nodiscard]] bool has_work_left() const { return not_run > 0 || open_searches > 0; }
   void add(Status status);
+  void add(const Counts& other);
   [[nodiscard]] Json json() const;
 };
+
+// One search on one device.
+struct SearchKey {
+  std::size_t search = 0;  // its place in CaseList::searches()
+  unsigned shard = 0;
+  unsigned slot = 0;
+
+  friend std::strong_ordering operator<=>(const SearchKey&, const SearchKey&) = default;
+};
+
+// For its shard's journal, once a search has tried its last point and timed its leaders.
+Json search_end_event(const SearchKey& key, std::size_t cases);
 
 // All of a run's journals, merged.
 class RunRecord {
@@ -47,6 +67,12 @@ class RunRecord {
   // How many GPUs a shard runs each case on: 1, unless `device: all` found more.
   [[nodiscard]] unsigned slots(unsigned shard) const { return slots_.at(shard); }
 
+  // Every search that the run should have, in plan order.
+  [[nodiscard]] std::vector<SearchKey> searches() const;
+  // The points that it has tried, by index.
+  [[nodiscard]] std::vector<ResultKey> points_of(const SearchKey& search) const;
+  [[nodiscard]] bool has_ended(const SearchKey& search) const;
+
   // Every result that the run should have, in plan order. Those that it lacks come as `not_run`,
   // up to `most_lacking` of them.
   void for_each_result(const std::function<void(const ResultLine&)>& visit,
@@ -54,7 +80,7 @@ class RunRecord {
   [[nodiscard]] std::vector<Counts> counts_by_shard() const;
   [[nodiscard]] Counts counts() const;
 
-  // finished     every case has a verdict
+  // finished     every case has a verdict, and every search has ended
   // running      an attempt is at work
   // pending      frozen, and never started
   // killed       its last attempt vanished
@@ -82,12 +108,15 @@ class RunRecord {
 
   [[nodiscard]] std::vector<NodeHealth> judge_nodes() const;
   void require_own(const Attempt& attempt) const;
+  void for_each_place(std::size_t unit,
+                      const std::function<void(unsigned shard, unsigned slot)>& visit) const;
   void for_each_key(const std::function<void(const ResultKey&)>& visit) const;
 
   RunFolder folder_;
   std::shared_ptr<const CaseList> cases_;
   std::vector<Attempt> attempts_;
   std::map<ResultKey, Held> results_;
+  std::map<SearchKey, std::size_t> ended_searches_;  // with their numbers of cases
   std::unique_ptr<JournalLines> lines_ = std::make_unique<JournalLines>();
   std::vector<unsigned> slots_;     // by shard
   std::vector<bool> has_reported_;  // likewise

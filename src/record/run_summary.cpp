@@ -3,7 +3,7 @@
 
 #include "base/version.hpp"
 #include "record/health_json.hpp"
-#include "record/run_record.hpp"
+#include "record/ranking.hpp"
 
 namespace gridrun {
 namespace {
@@ -82,11 +82,12 @@ Json RunRecord::summary() const {
     for (const Json& note : attempt.header.value("notes", Json())) add_once(summary["notes"], note);
     if (attempt.end.is_null()) continue;
     summary["ended"] = std::max(summary["ended"], attempt.end["time"]);
-    if (totals.not_run > 0 && !attempt.end["message"].get<std::string>().empty()) {
+    if (totals.has_work_left() && !attempt.end["message"].get<std::string>().empty()) {
       summary["message"] = attempt.end["message"];
     }
   }
   summary["attempts"] = workers;
+  summary["best"] = winners_json(rank_searches(*this));
   add_passed_over(manifest, summary);
   if (manifest.checks_nodes() || !health().empty()) summary["health"] = health();
   if (!known_message_.empty()) summary["message"] = known_message_;

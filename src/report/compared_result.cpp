@@ -55,7 +55,8 @@ ComparedRun::ComparedRun(const RunRecord& record) {
                         .status = line.status,
                         .exact = result.is_exact(),
                         .throttled = measured.telemetry && measured.telemetry->throttled,
-                        .has_metrics = !measured.metrics.empty()});
+                        .has_metrics = !measured.metrics.empty(),
+                        .is_point = line.key.index >= record.cases().size()});
   });
 }
 

@@ -31,6 +31,7 @@ struct ComparedResult {
   bool exact = false;
   bool throttled = false;
   bool has_metrics = false;
+  bool is_point = false;  // of a search, which another run of it need not try
 
   [[nodiscard]] bool has_verdict() const { return status != Status::not_run; }
 };

@@ -41,12 +41,17 @@ Comparison::Comparison(const RunRecord& baseline, const RunRecord& run,
     throw BadInput(
         fmt::format("the baseline '{}' has no results to compare with", baseline_folder_.native()));
   }
+  for (const SearchKey& search : run.searches()) {
+    if (run.has_ended(search))
+      ended_searches_.insert(run.cases().searches()[search.search].name.id);
+  }
   for (const ResultPair& pair : pairs_) {
     compare_result(pair, baseline, run);
     if (pair.before && pair.now && pair.before->has_metrics && pair.now->has_metrics) {
       compare_metrics(baseline.result(pair.before->key), run.result(pair.now->key), *pair.now);
     }
-    if (slower_limit && pair.before && pair.now && pair.now->has_verdict()) {
+    if (slower_limit && pair.before && pair.now && pair.now->has_verdict() &&
+        pair.now->status != Status::skipped) {
       compare_speed(*pair.before, *pair.now, *slower_limit);
     }
   }
@@ -82,6 +87,13 @@ void Comparison::add(Change change, const ComparedResult& subject, std::string d
 }
 
 void Comparison::miss_result(const ComparedResult& before, const RunRecord& baseline) {
+  // A search need not try the same points again, but it must have been made.
+  if (before.is_point) {
+    const CaseList& cases = baseline.cases();
+    if (ended_searches_.contains(
+            cases.searches()[cases.search_of(before.key.index).value_or(0)].name.id))
+      return;
+  }
   const std::vector<std::string>& nodes = baseline.folder().manifest.nodes;
   if (!nodes.empty() && run_folder_.manifest.passed_over.contains(nodes.at(before.key.shard)))
     return;
@@ -96,6 +108,12 @@ void Comparison::compare_result(const ResultPair& pair, const RunRecord& baselin
   const ComparedResult* const now = pair.now;
   if (!now) {
     miss_result(*before, baseline);
+  } else if (now->status == Status::skipped) {
+    const bool ran_before =
+        before != nullptr && before->status != Status::skipped && before->status != Status::failed;
+    if (ran_before)
+      add(Change::missing, *now,
+          "it ran before, and is skipped now: " + run.result(now->key).message());
   } else if (!now->has_verdict()) {
     const std::string why = run.result(now->key).why_not_run;
     add(Change::missing, *now, why.empty() ? "it did not run" : why);
@@ -104,8 +122,8 @@ void Comparison::compare_result(const ResultPair& pair, const RunRecord& baselin
     const CaseResult failed = run.result(now->key);
     add(is_new ? Change::new_failure : Change::still_failing, *now,
         fmt::format("{}: {}", failed.reason(), failed.message()));
-  } else if (!before) {
-    add(Change::new_case, *now, "the baseline has no result for it");
+  } else if (!before || before->status == Status::skipped) {
+    if (before || !now->is_point) add(Change::new_case, *now, "the baseline has no result for it");
   } else if (now->kind != before->kind && now->uuid.empty() &&
              run.folder().manifest.device.kind == DeviceChoice::Kind::automatic) {
     add(Change::missing, *now,

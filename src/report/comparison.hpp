@@ -86,6 +86,7 @@ class Comparison {
   ComparedRun before_;
   ComparedRun now_;
   std::vector<ResultPair> pairs_;
+  std::set<std::string> ended_searches_;  // of the run, by id
   std::vector<Difference> differences_;
   std::size_t unchanged_ = 0;
   std::size_t speeds_judged_ = 0;

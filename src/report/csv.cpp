@@ -6,6 +6,8 @@
 
 #include "base/text.hpp"
 #include "record/json_fields.hpp"
+#include "record/measurement_json.hpp"
+#include "record/ranking.hpp"
 #include "report/changes.hpp"
 #include "report/report.hpp"
 #include "report/summary.hpp"
@@ -58,7 +60,29 @@ Json csv_fields(const RunFolder& run, const CaseResult& result) {
           {"message", or_null(result.message())},
           {"rule", result.rule() ? Json(name_of(result.rule().value_or(Rule::bits))) : Json()},
           {"margin", or_null(result.margin())},
-          {"warnings", or_null(fmt::format("{}", fmt::join(result.warnings, "\n")))}};
+          {"warnings", or_null(fmt::format("{}", fmt::join(result.warnings, "\n")))},
+          {"rank", nullptr},
+          {"ratio_to_best", nullptr},
+          {"tie", nullptr},
+          {"speedup", rounded_figure(result.speedup())},
+          {"registers", member(measured.resources, &KernelResources::registers)},
+          {"spill_bytes", or_null(measured.resources.value_or(KernelResources()).spill_bytes)},
+          {"shared_bytes", measured.resources ? Json(result.shared_bytes()) : Json()},
+          {"step", member(result.tune, &TuneRecord::step)}};
+}
+
+// The columns of a ranking, for each case that has a rank.
+std::map<ResultKey, Json> rank_fields(const RunRecord& record) {
+  std::map<ResultKey, Json> fields;
+  for (const Ranking& ranking : rank_all(record)) {
+    for (std::size_t rank = 0; rank < ranking.cases.size(); ++rank) {
+      const RankedCase& ranked = ranking.cases[rank];
+      fields[ranked.key] = {{"rank", rank + 1},
+                            {"ratio_to_best", rounded_figure(ranking.ratio_to_best(ranked))},
+                            {"tie", ranked.ties}};
+    }
+  }
+  return fields;
 }
 
 std::string csv_cell(const Json& value) {
@@ -84,12 +108,13 @@ std::string format_csv(const Report& report) {
   std::map<std::string, std::size_t> added_columns;
   std::vector<CsvRow> rows;
   report.for_each_run([&](const RunRecord& record) {
+    const std::map<ResultKey, Json> ranks = rank_fields(record);
     record.for_each_result([&](const ResultLine& result) {
       const CaseResult decoded = result.decode();
       CsvRow& row = rows.emplace_back();
-      for (const Json& field : csv_fields(record.folder(), decoded)) {
-        row.fixed_cells += csv_cell(field) + ",";
-      }
+      Json fields = csv_fields(record.folder(), decoded);
+      if (ranks.contains(result.key)) fields.update(ranks.at(result.key));
+      for (const Json& field : fields) row.fixed_cells += csv_cell(field) + ",";
       row.fixed_cells.pop_back();
       const auto add_cell = [&](const std::string& heading, const Json& value) {
         const auto [column, is_new] = added_columns.try_emplace(heading, added_columns.size());

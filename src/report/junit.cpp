@@ -57,6 +57,13 @@ class RunSuites {
         label_(std::move(label)),
         stopped_early_(record.state() == "stopped") {
     record.for_each_result([&](const ResultLine& result) { add_result(result.decode()); });
+    for (const SearchKey& search : record.searches()) {
+      if (record.has_ended(search) || stopped_early_) continue;
+      const CaseName& name = record.cases().searches()[search.search].name;
+      const std::string place = fmt::format("shard {} slot {}", search.shard, search.slot);
+      add_outcome(add_test(name.job, name.id, place, 0), "error", "not_run",
+                  "the search has not ended");
+    }
   }
 
   void add_differences(const Comparison& comparison) {
@@ -111,6 +118,8 @@ class RunSuites {
                               repeat_command(run_, result.name.id, result.key)));
     } else if (status == Status::unverified) {
       add_outcome(test, "skipped", "", "it ran, and was not checked (verify: off)");
+    } else if (status == Status::skipped) {
+      add_outcome(test, "skipped", "", fmt::format("{}: {}", result.reason(), message));
     } else if (status == Status::not_run && stopped_early_) {
       add_outcome(test, "skipped", "", "--fail-fast stopped the run before it");
     } else if (status == Status::not_run) {

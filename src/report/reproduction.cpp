@@ -21,13 +21,17 @@ struct CaseVerdict {
 };
 
 std::string outcome_of(const CaseResult& result) {
-  return fmt::format("{}{}{}", name_of(result.status()), result.failure ? " with " : "",
+  return fmt::format("{}{}{}", name_of(result.status()), result.reason().empty() ? "" : " with ",
                      result.reason());
 }
 
 CaseVerdict compare_case(const CaseResult& before, const CaseResult& now) {
   if (before.status() == Status::not_run) return {"missing", "the original has no result"};
   if (now.status() == Status::not_run) return {"missing", "it did not run now"};
+  // A search that is left with only such points fails with one of them.
+  if ((before.skipped || now.skipped) && before.reason() == now.reason()) {
+    return {"identical", "it could not run again"};
+  }
   if (outcome_of(before) != outcome_of(now)) {
     return {"different",
             fmt::format("it {} now, and {} before", outcome_of(now), outcome_of(before))};

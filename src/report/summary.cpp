@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "report/health_text.hpp"
+#include "report/ranking_text.hpp"
 #include "report/table.hpp"
 
 namespace gridrun {
@@ -45,9 +46,19 @@ std::string format_checked(const CaseResult& result) {
                      result.verify->mode == VerifyMode::sample ? " sampled" : "");
 }
 
+// Of a compiler's messages, the first error.
+std::string_view telling_line(std::string_view message) {
+  const std::size_t error = message.find("error");
+  return split(message.substr(error == std::string::npos ? 0 : error), '\n').front();
+}
+
 std::vector<std::string> summary_row(const Manifest& manifest, const CaseResult& result) {
   const Measurements& measured = result.measured;
   std::string note = shortened(split(result.why_not_run, '\n').front(), 200);
+  if (result.skipped) note = shortened(telling_line(result.message()), 100);
+  if (const auto speedup = result.speedup(); speedup && result.baseline) {
+    note = fmt::format("{:.2f}x the speed of {}", *speedup, shortened(result.baseline->name, 60));
+  }
   if (result.process) note = shortened(format_metrics(result), 200);
   if (result.process && note.empty() && !result.failure && result.evidence.size() < 2)
     note = "no values were compared";
@@ -119,7 +130,7 @@ std::string format_closing(const RunRecord& record, const Json& summary) {
   if (record.verdict() == RunVerdict::unverified) text += "\nunverified: no case was checked";
   for (const Json& note : summary["notes"]) text += "\nnote: " + text_at(note, "");
   text += fmt::format("\nrun: {} ({})\n", folder, state);
-  if (counts.not_run > 0 && state != "running" && !record.folder().manifest.is_submitted()) {
+  if (counts.has_work_left() && state != "running" && !record.folder().manifest.is_submitted()) {
     text += fmt::format("to finish it: gridrun resume {}\n", shell_quoted(folder));
   }
   return printable_lines(text);
@@ -136,6 +147,7 @@ std::string text_at(const Json& json, const char* pointer) {
 std::string format_counts(const Counts& counts) {
   std::string text = fmt::format("{} passed, {} failed", counts.passed, counts.failed);
   if (counts.unverified > 0) text += fmt::format(", {} unverified", counts.unverified);
+  if (counts.skipped > 0) text += fmt::format(", {} skipped", counts.skipped);
   if (counts.not_run > 0) text += fmt::format(", {} not run", counts.not_run);
   return text;
 }
@@ -187,6 +199,7 @@ std::string format_cases(const RunRecord& record) {
   const auto add = [&](const ResultLine& result) {
     seen.add(result.status);
     bool listed = lists_all || seen.passed + seen.unverified <= 20;
+    if (result.status == Status::skipped) listed = lists_all || seen.skipped <= 5;
     if (result.status == Status::failed) listed = seen.failed <= failed_rows;
     if (result.status == Status::not_run) listed = seen.not_run <= pending_rows;
     const bool warns = warnings.has_room() && result.may_have_warnings();
@@ -206,8 +219,8 @@ std::string format_cases(const RunRecord& record) {
       rows < counts.total()
           ? fmt::format("... and {} more, in results.jsonl\n", counts.total() - rows)
           : "";
-  return printed + table.text() + rest + warnings.text() + failures + "\n" +
-         format_closing(record, record.summary());
+  return printed + table.text() + rest + warnings.text() + failures + format_rankings(record) +
+         "\n" + format_closing(record, record.summary());
 }
 
 }  // namespace gridrun

@@ -126,6 +126,7 @@ RunFolder freeze_run(Plan& plan, const std::set<Path>& sources, Manifest manifes
   manifest.created = timestamp_now();
   manifest.id = random_token() + random_token();
   manifest.cases = plan.size();
+  manifest.searches = plan.searches().size();
   manifest.case_ids = plan.digest();
   manifest.selection = plan.selection();
   manifest.digests = {{"jobs.yaml", digest_of(std::as_bytes(std::span(jobs)))}};

@@ -12,7 +12,8 @@ std::shared_ptr<Plan> load_plan(const RunFolder& run) {
     throw_damaged(run.jobs_file(),
                   fmt::format("it has {} cases, and the run had {}", plan->size(), manifest.cases));
   }
-  if (!manifest.case_ids.empty() && plan->digest() != manifest.case_ids) {
+  if (plan->searches().size() != manifest.searches ||
+      (!manifest.case_ids.empty() && plan->digest() != manifest.case_ids)) {
     throw_damaged(run.jobs_file(), "its cases have other ids, or another order, than the run's");
   }
   return plan;

@@ -10,11 +10,15 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "record/health_json.hpp"
+#include "record/json_fields.hpp"
 #include "record/kept_files.hpp"
+#include "run/best_jobs.hpp"
+#include "run/frozen_plan.hpp"
 #include "run/node_watcher.hpp"
 #include "run/preflight.hpp"
 #include "run/result_place.hpp"
 #include "run/sanitizer.hpp"
+#include "run/search_queue.hpp"
 
 namespace gridrun {
 namespace {
@@ -33,6 +37,7 @@ class Supervisor {
     }
     remove_leftovers();
     const bool has_work =
+        record_.counts_by_shard()[options_.shard].open_searches > 0 ||
         std::ranges::any_of(tasks_, [](const auto& tasks) { return !tasks.empty(); });
     if (has_work && !options_.preflight_done) preflight_pending();
     catch_stop_signals();
@@ -45,7 +50,12 @@ class Supervisor {
       for (WorkerQueue& queue : queues_) queue.kill_worker();
       survive([&] { end(); });
     }
-    if (!run_.manifest.is_submitted()) survive([&] { record_.write_derived_files(); });
+    if (!run_.manifest.is_submitted()) {
+      survive([&] {
+        write_best_jobs(record_);
+        record_.write_derived_files();
+      });
+    }
     return outcome_;
   }
 
@@ -67,6 +77,10 @@ class Supervisor {
     }
     if (run_.manifest.sanitize) sanitizer_path();
     plan_.inputs().check_pins();
+    for (const std::size_t index : plan_.indices_to_validate()) {
+      if (index >= plan_.size() && run_.manifest.shard_has(options_.shard, plan_.unit_of(index)))
+        indices.insert(index);
+    }
     const Preflight preflight = run_preflight(plan_, std::vector(indices.begin(), indices.end()),
                                               likely_device(run_.manifest.device));
     require_disk_space(run_.path, preflight.disk_bytes);
@@ -105,8 +119,9 @@ class Supervisor {
                          ? Path(journal_->attempt().file).replace_extension(".log")
                          : run_.log_file();
     start_log(open_for_append(log).get(), "run");
-    spdlog::info("gridrun {} ({}): {} to run", gridrun_version, gridrun_commit,
-                 counted(tasks_[0].size(), "case"));
+    spdlog::info("gridrun {} ({}): {} to run{}", gridrun_version, gridrun_commit,
+                 counted(tasks_[0].size(), "case"),
+                 plan_.searches().empty() ? "" : ", besides searches");
     setup_ = {run_.path, log, journal_->token(), options_.shard, 0, thread_count()};
     setup_.checked_files = plan_.inputs().large_file_versions();
     withdraw_lost_passes();
@@ -124,6 +139,7 @@ class Supervisor {
         const ResultHeading* const held = record_.find(key);
         if (!held || held->status == Status::failed || held->status == Status::not_run) continue;
         CaseResult lost = blank_result(run_, plan_, key, task.round);
+        if (task.index >= plan_.size()) lost.tune = record_.result(key).tune;
         lost.why_not_run = "it ran, but its files have since been lost or altered";
         record_.add(journal_->add_result(encode_result(lost)));
       }
@@ -135,34 +151,54 @@ class Supervisor {
     if (setup_.slot == tasks_.size()) {
       tasks_.push_back(pending_tasks(record_, options_.shard, setup_.slot, false));
     }
+    std::deque<Task>& tasks = tasks_[setup_.slot];
+    const auto points = std::ranges::lower_bound(tasks, plan_.size(), {}, &Task::index);
+    if (!frozen_plan_ && !plan_.searches().empty()) frozen_plan_ = load_plan(run_);
+    searches_.emplace_back(record_, frozen_plan_ ? *frozen_plan_ : plan_, options_.shard,
+                           setup_.slot, std::deque(points, tasks.end()), builds_,
+                           SearchQueue::Listener{std::bind_front(&Supervisor::record_result, this),
+                                                 std::bind_front(&Supervisor::search_ended, this)});
+    tasks.erase(points, tasks.end());
     const WorkerQueue::Listener listener{std::bind_front(&Supervisor::device_opened, this),
                                          std::bind_front(&Supervisor::case_ended, this),
                                          options_.on_delay};
-    queues_.emplace_back(run_, plan_, setup_, std::move(tasks_[setup_.slot]), listener,
-                         std::move(worker));
+    queues_.emplace_back(run_, plan_, setup_, std::move(tasks), listener, std::move(worker));
+    queues_.back().expect_more(!searches_.back().is_done());
   }
 
   void device_opened(const Json& announcement) {
     journal_->add_device(announcement);
     record_.update(journal_->attempt());
     spdlog::info("device {}", to_text(announcement));
+    std::optional<int> architecture;
+    read_field(announcement, "architecture", architecture);
+    searches_[announcement["slot"]].device_opened(architecture);
     if (announcement["slot"] != 0) return;
     const unsigned slots = announcement["slots"];
     setup_.threads = std::max(1U, setup_.threads / slots);
     while (queues_.size() < slots) add_queue(nullptr);
   }
 
+  void search_ended(const SearchKey& key, std::size_t cases) {
+    journal_->add_event(search_end_event(key, cases));
+    record_.update(journal_->attempt());
+  }
+
   void case_ended(const ResultLine& line) {
-    record_.add(journal_->add_result(line));
     ++outcome_.cases_ended;
+    record_result(line.key.index < plan_.size() ? line : searches_[line.key.slot].complete(line));
+  }
+
+  void record_result(const ResultLine& line) {
+    record_.add(journal_->add_result(line));
     const std::string id = printable(plan_.id(line.key.index));
-    if (line.status != Status::failed && line.status != Status::not_run) {
+    if (line.status == Status::passed || line.status == Status::unverified) {
       spdlog::info("{}: {}", id, name_of(line.status));
       return;
     }
     const CaseResult result = line.decode();
     spdlog::info("{}: {}, {}{}{}", id, name_of(line.status), result.reason(),
-                 result.failure ? ": " : "", printable_lines(result.message()));
+                 result.reason().empty() ? "" : ": ", printable_lines(result.message()));
     if (!result.failure) return;
     ++failed_;
     if (options_.on_failure) options_.on_failure(result);
@@ -177,10 +213,11 @@ class Supervisor {
     while (!stops_early() && !std::ranges::all_of(queues_, &WorkerQueue::is_done)) {
       std::vector<pollfd> sockets;
       for (WorkerQueue& queue : queues_) {
+        searches_[sockets.size()].feed(queue);
         queue.poll();
         sockets.push_back({queue.is_done() ? -1 : queue.socket(), POLLIN, 0});
       }
-      if (stops_early()) return;
+      if (stops_early() || std::ranges::all_of(queues_, &WorkerQueue::is_done)) return;
       poll(sockets.data(), sockets.size(), poll_milliseconds);
       auto queue = queues_.begin();
       for (const pollfd& socket : sockets) {
@@ -202,6 +239,7 @@ class Supervisor {
       if (const auto index = queue.current_case())
         now.current = plan_.id(*index) + queue.launch_progress();
     }
+    for (const SearchQueue& searches : searches_) now.total += searches.cases_left();
     return now;
   }
 
@@ -210,8 +248,10 @@ class Supervisor {
     for (const WorkerQueue& queue : queues_) {
       if (outcome_.error.empty()) outcome_.error = queue.error();
     }
-    const bool complete = std::ranges::all_of(
-        queues_, [](const WorkerQueue& queue) { return queue.cases_left() == 0; });
+    const bool complete = std::ranges::all_of(searches_, &SearchQueue::is_done) &&
+                          std::ranges::all_of(queues_, [](const WorkerQueue& queue) {
+                            return queue.cases_left() == 0;
+                          });
     if (!complete) outcome_.signal = stop_signal();
     std::string state = complete ? "finished" : "stopped";
     if (!outcome_.error.empty()) state = "error";
@@ -236,19 +276,33 @@ class Supervisor {
   std::unique_ptr<Journal> journal_;
   WorkerSetup setup_;
   std::optional<NodeWatcher> watcher_;
+  std::shared_ptr<Plan> frozen_plan_;  // only with searches
+  BackgroundBuilds builds_;
+  std::deque<SearchQueue> searches_;  // one for each of `queues_`
   std::list<WorkerQueue> queues_;
   std::size_t failed_ = 0;
 };
 
 }  // namespace
 
+std::vector<std::size_t> indices_of_slot(const RunRecord& record, unsigned shard, unsigned slot) {
+  const Manifest& manifest = record.folder().manifest;
+  std::vector<std::size_t> indices;
+  for (std::size_t index = 0; index < manifest.cases; ++index) {
+    if (manifest.shard_has(shard, index)) indices.push_back(index);
+  }
+  for (std::size_t search = 0; search < manifest.searches; ++search) {
+    for (const ResultKey& point : record.points_of({search, shard, slot}))
+      indices.push_back(point.index);
+  }
+  return indices;
+}
+
 std::deque<Task> pending_tasks(const RunRecord& record, unsigned shard, unsigned slot,
                                bool rerun_failed, unsigned rerun_round) {
-  const Manifest& manifest = record.folder().manifest;
   std::vector<Task> tasks;
   std::vector<const ResultHeading*> passes;
-  for (std::size_t index = 0; index < manifest.cases; ++index) {
-    if (!manifest.shard_has(shard, index)) continue;
+  for (const std::size_t index : indices_of_slot(record, shard, slot)) {
     const ResultHeading* const result = record.find({index, shard, slot});
     if (!result || result->status == Status::not_run) {
       tasks.push_back({index, result ? result->round : 0});

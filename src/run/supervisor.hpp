@@ -40,7 +40,11 @@ struct AttemptOutcome {
 // a shard of a submitted run logs to a file of its own and leaves that to its caller.
 AttemptOutcome run_attempt(RunRecord& record, Plan& plan, AttemptOptions options);
 
-// The cases that an attempt would run on one slot, in order. This reads the files that were kept.
+// A slot's plain cases, and the points that its searches have tried.
+std::vector<std::size_t> indices_of_slot(const RunRecord& record, unsigned shard, unsigned slot);
+
+// The cases that an attempt would run on one slot, in order, without the points that searches
+// have yet to choose. This reads the files that were kept.
 std::deque<Task> pending_tasks(const RunRecord& record, unsigned shard, unsigned slot,
                                bool rerun_failed, unsigned rerun_round = 0);
 

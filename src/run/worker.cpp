@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <sstream>
-
 #include <future>
 
 #include "base/parallel.hpp"
@@ -16,9 +14,11 @@
 #include "record/limits.hpp"
 #include "record/measurement_json.hpp"
 #include "record/result_json.hpp"
+#include "run/baseline.hpp"
 #include "run/frozen_plan.hpp"
 #include "run/result_place.hpp"
 #include "run/sanitizer.hpp"
+#include "run/task.hpp"
 #include "run/worker.hpp"
 
 namespace gridrun {
@@ -76,6 +76,16 @@ void redirect_output(const WorkerSetup& setup, const DeviceChoice& choice) {
   start_log(STDERR_FILENO, chooses_gpu(choice) ? fmt::format("gpu:{}", choice.index) : "cpu");
 }
 
+// A search times its points briefly, and its leaders for longer. No sample decides who wins.
+void fit_to_search(const Task& task, CaseOptions& options) {
+  constexpr double search_effort = 0.1;
+  constexpr double turn_effort = 0.25;
+  if (task.turn > 0 && options.verify == VerifyMode::sample) options.verify = VerifyMode::full;
+  if (!options.timing) return;
+  options.timing->effort = task.turn > 0 ? turn_effort : search_effort;
+  if (task.slow_ms > 0) options.timing->slow_ms = task.slow_ms;
+}
+
 [[noreturn]] void serve(const DeviceChoice& choice, Device& device,
                         const std::future<void>& announced, WorkerState& state) {
   LineReader orders;
@@ -90,19 +100,30 @@ void redirect_output(const WorkerSetup& setup, const DeviceChoice& choice) {
   if (run.manifest.sanitize && !chooses_gpu(choice)) throw MachineFailure("--sanitize needs a GPU");
   const std::shared_ptr<Plan> plan = load_plan(run);
   plan->inputs().check_frozen(run.manifest.digests, setup.checked_files);
+  SharedWork shared_work;
+  BaselineRunner baselines([&](const KernelVariant& variant) {
+    return compile_kernel(chooses_gpu(choice) ? variant : built_for_cpu(variant),
+                          device.info().architecture);
+  });
   for (;;) {
-    ResultKey key{.shard = setup.shard, .slot = setup.slot};
-    unsigned round = 0;
-    std::istringstream(next_order(orders)) >> key.index >> round;
+    const Task task = decode_task(next_order(orders));
+    const ResultKey key{task.index, setup.shard, setup.slot};
     state.case_index = static_cast<std::int64_t>(key.index);
-    CaseResult result = blank_result(run, *plan, key, round);
-    const CaseContext context{device, state, run.path, case_folder(run, *plan, key), open_cpu};
+    CaseResult result = blank_result(run, *plan, key, task.round);
+    const CaseContext context{device,   state,       run.path, case_folder(run, *plan, key),
+                              open_cpu, &shared_work};
     Case spec;
     try {
       spec = plan->resolve(key.index);
       spec.options.rules = run.manifest.rules;
-      run.manifest.sanitize ? run_and_sanitize(spec, context, choice.index, result)
-                            : run_case(spec, context, result);
+      if (spec.is_tuned) fit_to_search(task, spec.options);
+      if (run.manifest.sanitize) {
+        run_and_sanitize(spec, context, choice.index, result);
+        if (spec.baseline) result.warnings.emplace_back("--sanitize passes over the baseline");
+      } else {
+        run_case(spec, context, result);
+        baselines.run(spec, context, task.turn, result);
+      }
     } catch (const BadInput& problem) {
       result.why_not_run = problem.what();
     }

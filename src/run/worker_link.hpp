@@ -1,5 +1,5 @@
 // A supervisor and its worker exchange lines over a socket.
-//   to the worker    its WorkerSetup as JSON; then "INDEX ROUND" for each case
+//   to the worker    its WorkerSetup as JSON; then a Task for each case
 //   from the worker  {"device": ...} once its device is open, or {"error": ...} if it must stop;
 //                    and a result for each case, in order
 #pragma once

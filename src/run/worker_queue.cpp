@@ -50,7 +50,7 @@ WorkerQueue::~WorkerQueue() {
 
 std::optional<std::size_t> WorkerQueue::current_case() const {
   const std::int64_t index = worker_ ? worker_->state().case_index.load() : -1;
-  return index >= 0 && static_cast<std::size_t>(index) < plan_.size()
+  return index >= 0 && plan_.has(static_cast<std::size_t>(index))
              ? std::optional<std::size_t>(index)
              : std::nullopt;
 }
@@ -84,9 +84,7 @@ void WorkerQueue::poll() {
   const std::size_t window =
       std::min(run_.manifest.fail_fast ? 1 : cases_sent_ahead, tasks_.size());
   if (sent_ > window / 2) return;
-  for (; sent_ < window; ++sent_) {
-    send_line(worker_->socket(), fmt::format("{} {}", tasks_[sent_].index, tasks_[sent_].round));
-  }
+  for (; sent_ < window; ++sent_) send_line(worker_->socket(), encode_task(tasks_[sent_]));
 }
 
 void WorkerQueue::receive() {
@@ -186,12 +184,17 @@ void WorkerQueue::fail_machine(const std::string& problem) {
 }
 
 void WorkerQueue::fail_current_case(Reason reason, const std::string& message) {
-  const auto [index, round] = tasks_.front();
+  const Task task = tasks_.front();
   tasks_.pop_front();
   idle_deaths_ = 0;
-  CaseResult result = blank_result(run_, plan_, {index, setup_.shard, setup_.slot}, round);
+  fail_case(task, reason, message);
+}
+
+void WorkerQueue::fail_case(const Task& task, Reason reason, const std::string& message) {
+  CaseResult result =
+      blank_result(run_, plan_, {task.index, setup_.shard, setup_.slot}, task.round);
   try {
-    result.set_case(plan_.resolve(index));
+    result.set_case(plan_.resolve(task.index));
   } catch (const BadInput& problem) {
     // An input went away. The failure stands without it.
     spdlog::warn("{}", printable_lines(problem.what()));

@@ -6,15 +6,11 @@
 
 #include "job/plan.hpp"
 #include "record/run_record.hpp"
+#include "run/task.hpp"
 #include "run/watchdog.hpp"
 #include "run/worker_link.hpp"
 
 namespace gridrun {
-
-struct Task {
-  std::size_t index = 0;
-  unsigned round = 0;
-};
 
 // One device's cases, and the worker that runs them. A worker that dies or hangs costs the case
 // that it was running, and is replaced.
@@ -33,6 +29,12 @@ class WorkerQueue {
   WorkerQueue& operator=(const WorkerQueue&) = delete;
   ~WorkerQueue();
 
+  // For a search, whose next case is known only once the last has ended.
+  void add(const Task& task) { tasks_.push_back(task); }
+  void expect_more(bool expected) { expects_more_ = expected; }
+  // Ends a case that the worker does not have.
+  void fail_case(const Task& task, Reason reason, const std::string& message);
+
   // Starts a worker if there is none, keeps its queue full, and enforces its deadline.
   void poll();
   // To poll; -1 without a worker.
@@ -40,7 +42,7 @@ class WorkerQueue {
   void receive();
 
   [[nodiscard]] bool is_done() const {
-    return !error_.empty() || (tasks_.empty() && !awaits_device());
+    return !error_.empty() || (tasks_.empty() && !expects_more_ && !awaits_device());
   }
   // Why the machine could not run this queue's cases, if it could not.
   [[nodiscard]] const std::string& error() const { return error_; }
@@ -81,6 +83,7 @@ class WorkerQueue {
   std::unique_ptr<WorkerProcess> worker_;
   Watchdog watchdog_;
   std::optional<Ending> ending_;
+  bool expects_more_ = false;
   bool told_of_delay_ = false;
   bool set_up_ = false;
   bool device_open_ = false;

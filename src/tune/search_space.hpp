@@ -38,6 +38,7 @@ class ShuffledPoints {
 
   // The first `count`, or all that there are. It looks at no more than a million.
   const std::vector<Point>& at_least(std::size_t count);
+  [[nodiscard]] bool has_drawn_all() const { return draws_ == space_.size(); }
 
  private:
   const SearchSpace& space_;

@@ -1,0 +1,24 @@
+#include "run/background_builds.hpp"
+
+#include "base/parallel.hpp"
+
+namespace gridrun {
+
+std::shared_ptr<const CompiledKernel> BackgroundBuilds::ask(const KernelVariant& variant,
+                                                            int architecture) {
+  const auto has_ended = [](const Build& build) {
+    return build.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  };
+  if (const auto found = builds_.find({variant, architecture}); found != builds_.end()) {
+    return has_ended(found->second) ? found->second.get() : nullptr;
+  }
+  std::erase_if(running_, has_ended);
+  if (running_.size() < thread_count()) {
+    running_.push_back(
+        std::async(std::launch::async, compile_kernel, variant, architecture).share());
+    builds_.emplace(std::pair(variant, architecture), running_.back());
+  }
+  return nullptr;
+}
+
+}  // namespace gridrun
