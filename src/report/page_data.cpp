@@ -7,6 +7,7 @@
 
 #include "record/json_fields.hpp"
 #include "record/measurement_json.hpp"
+#include "record/ranking.hpp"
 #include "report/speed.hpp"
 #include "report/summary.hpp"
 
@@ -49,6 +50,14 @@ Json page_row(const RunFolder& run, const CaseResult& result) {
   }
   if (!result.warnings.empty()) row["warnings"] = result.warnings;
   add_measurements(result.measured, row);
+  row["speedup"] = or_null(result.speedup());
+  if (result.tune)
+    row.update({{"step", result.tune->step}, {"searchMs", or_null(result.tune->search_ms)}});
+  if (const auto& resources = result.measured.resources) {
+    row.update({{"registers", resources->registers},
+                {"spillBytes", or_null(resources->spill_bytes)},
+                {"sharedBytes", result.shared_bytes()}});
+  }
   for (const ArrayRecord& output : result.outputs) {
     if (!output.wrong) continue;
     Json wrong = {{"name", output.name}, {"shape", output.shape}};
@@ -62,6 +71,27 @@ Json page_row(const RunFolder& run, const CaseResult& result) {
     if (!value.is_null()) kept[key] = std::move(value);
   }
   return kept;
+}
+
+// Those in which a case has a rank. They name cases by their rows.
+Json page_searches(const RunRecord& record, const std::vector<ComparedResult>& results) {
+  const auto row_of = [&](const ResultKey& key) {
+    return std::ranges::lower_bound(results, key, {}, &ComparedResult::key)->row;
+  };
+  Json searches = Json::array();
+  for (const Ranking& ranking : rank_searches(record)) {
+    if (ranking.cases.empty() || !ranking.search) continue;
+    Json search = {{"name", ranking.name.id}, {"hasWinner", ranking.has_winner}};
+    for (const ResultKey& point : record.points_of(*ranking.search))
+      search["tried"].push_back(row_of(point));
+    for (const RankedCase& ranked : ranking.cases) {
+      search["ranks"].push_back({{"row", row_of(ranked.key)},
+                                 {"ratio", ranking.ratio_to_best(ranked)},
+                                 {"tie", ranked.ties}});
+    }
+    searches.push_back(std::move(search));
+  }
+  return searches;
 }
 
 Json page_difference(const Difference& difference, std::optional<std::size_t> row) {
@@ -102,7 +132,7 @@ class History {
       if (result.status == Status::failed) bad_gpus.erase(result.decode().uuid());
     });
     record.for_each_result([&](const ResultLine& result) {
-      if (result.status == Status::not_run) return;
+      if (result.status == Status::not_run || result.status == Status::skipped) return;
       const CaseResult decoded = result.decode();
       const auto& time = decoded.measured.kernel_ms;
       const auto add_point = [&](const std::string& metric, const Json& value) {
@@ -164,6 +194,7 @@ Json page_data(const Report& report) {
                {"findings", Json::array()},
                {"comparison", nullptr},
                {"fastest", find_fastest_launches(results)},
+               {"searches", page_searches(record, results)},
                {"history", nullptr}};
   data["run"]["folder"] = record.folder().path.native();
   data["run"]["tally"] = format_counts(record.counts());

@@ -3,7 +3,7 @@ find_package(pugixml REQUIRED)
 # The page's files become one string, in a library of its own so that editing them rebuilds little.
 block()
   set(page ${CMAKE_CURRENT_LIST_DIR}/page)
-  set(scripts elements.js chart.js verdict.js failures.js fleet.js cases.js plots.js history.js main.js)
+  set(scripts elements.js chart.js verdict.js failures.js fleet.js cases.js plots.js tuning.js history.js main.js)
   list(TRANSFORM scripts PREPEND ${page}/)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
                ${page}/page.html ${page}/page.css ${scripts})

@@ -136,6 +136,7 @@ Json find_fastest_launches(std::span<const ComparedResult> run) {
   for (const Rivals& on_every_gpu : group_rivals(run, work_and_model)) {
     const Rivals group = median_of_each_case(on_every_gpu);
     const ComparedResult& best = *group.front();
+    if (best.is_point) continue;  // a search has its own ranking
     if (std::ranges::all_of(group,
                             [&](const auto* rival) { return rival->launch == best.launch; })) {
       continue;

@@ -257,3 +257,26 @@ def test_metrics_are_in_the_table_the_sweeps_and_the_history(gridrun, show):
     assert "constructor" in page.texts("#sweeps")[0]
     assert "echo[params.n=4]" in page.texts("#history")[0]
     assert "constructor" in page.texts("#history")[0]
+
+
+def test_a_search_shows_its_ranking_its_progress_and_the_effect_of_each_path(gridrun, show):
+    job = """
+    jobs:
+      - op: add
+        shape: 1000
+        timing: {samples: 3}
+        sweep: {launch.block: [32, 64, 4096], launch.grid: [1, [2, 1]]}
+        tune: {}
+    """
+    gridrun.run(job, "--out", "a")
+    winner = gridrun.json("status", "a")["best"][0]["case"]
+    page = show("a")
+    assert page.texts("h2") == ["Tuning", "Cases"]
+    assert page.texts("#tuning tbody .name")[0] == winner
+    assert len(page.texts("#tuning tbody tr")) == 4
+    assert page.texts("#tuning figcaption span") == [
+        "best ms so far by cases tried",
+        "ms by launch.block",
+        "ms by launch.grid",
+    ]
+    assert page.texts("#cases .badge").count("skipped") == 2

@@ -53,7 +53,7 @@ TEST(Yaml, AnyTreeReadsBack) {
 std::vector<std::string> describe_cases(Plan plan) {
   plan.file().mistakes.throw_if_any();
   std::vector<std::string> cases;
-  for (const std::size_t index : plan.all_indices()) {
+  for (const std::size_t index : plan.indices_to_validate()) {
     const Case spec = plan.resolve(index);
     cases.push_back(fmt::format("{} {} {}", plan.id(index), spec.seed,
                                 format_shape(spec.buffers.front().shape)));

@@ -10,6 +10,7 @@
 #include "run/worker.hpp"
 #include "support/scratch.hpp"
 #include "support/stand_in_gpus.hpp"
+#include "support/timed_gpu.hpp"
 
 namespace gridrun::test {
 
@@ -46,7 +47,7 @@ void run_stand_in_worker(const char* parent, const char* device) {
   const auto open = [choice]() -> std::unique_ptr<Device> {
     const char* const broken = std::getenv("BROKEN_GPU");
     if (broken && broken == std::to_string(choice.index)) return std::make_unique<BrokenGpu>();
-    return open_cpu();
+    return std::getenv("TIMED_GPU") ? std::make_unique<TimedGpu>() : open_cpu();
   };
   run_worker(std::stoi(parent), {choice, [] { return 3; }, open});
 }

@@ -1,7 +1,7 @@
 // The table of all results. Only one page of it is ever in the document.
 
 const pageSize = 25;
-const statusOrder = ["failed", "not_run", "unverified", "passed"];
+const statusOrder = ["failed", "not_run", "unverified", "passed", "skipped"];
 const statusText = (status) => status.replace("_", " ");
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
@@ -16,7 +16,7 @@ const caseColumns = [
     name: "Status",
     value: (row) => statusOrder.indexOf(row.status),
     cell: (row) => [
-      badge(toneOf(row.status), row.reason ?? statusText(row.status)),
+      badge(toneOf(row.status), row.status === "failed" ? row.reason : statusText(row.status)),
       row.status === "failed" || row.status === "not_run"
         ? null
         : row.findings.map((finding) => [" ", badge(findingTone(finding), finding.label)]),
@@ -31,6 +31,12 @@ const caseColumns = [
     numeric: true,
     value: (row) => (row.baselineMs ? row.ms / row.baselineMs : null),
     cell: (row) => percentChange(row.ms / row.baselineMs),
+  },
+  {
+    name: "Speedup",
+    numeric: true,
+    value: (row) => row.speedup,
+    cell: (row) => ratioText(row.speedup),
   },
   {
     name: "Spread",
@@ -59,7 +65,7 @@ function caseDetails(row) {
     ["Message", row.message],
     ...(row.warnings ?? []).map((text) => ["Warning", text]),
     ["Device", sentence(row.host, row.model, row.uuid, row.telemetry && gpuState(row.telemetry))],
-    ["Launch", row.status !== "not_run" && row.launch],
+    ["Launch", !["not_run", "skipped"].includes(row.status) && row.launch],
     ["Checked", row.checked && `${counted(row.checked, "element")} (${row.verify})`],
     [
       "Timing",

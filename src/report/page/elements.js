@@ -101,6 +101,7 @@ const precise = new Intl.NumberFormat("en", {
   maximumSignificantDigits: 4,
 }).format;
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+const ratioText = (ratio) => `${ratio.toFixed(2)}×`;
 const sentence = (...parts) => parts.filter(Boolean).join(" · ");
 const minuteOf = (timestamp) => `${timestamp.slice(0, 16).replace("T", " ")} UTC`;
 
@@ -121,7 +122,7 @@ function rateText(row) {
 }
 
 const toneOf = (verdict) =>
-  ({ passed: "good", failed: "bad", unverified: "plain", running: "plain" })[verdict] ?? "warn";
+  ({ passed: "good", failed: "bad", unverified: "plain", skipped: "plain", running: "plain" })[verdict] ?? "warn";
 
 const metricNames = (rows) => [...new Set(rows.flatMap((row) => Object.keys(row.metrics ?? {})))];
 const metricOf = ({ metrics = {} }, name) => (Object.hasOwn(metrics, name) ? metrics[name] : null);

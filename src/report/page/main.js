@@ -9,6 +9,7 @@ function showReport(data) {
     notRunSection(data),
     changesSection(data),
     fleetSection(data, (where) => table.showPlace(where)),
+    tuningSection(data),
     table.element,
     sweepsSection(data),
     soakSection(data),

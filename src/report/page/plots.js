@@ -93,7 +93,9 @@ function sweepPlots(measured, metric) {
 
 function sweepsSection({ rows, fastest }) {
   // A value outside its limit is still a true one.
-  const sound = rows.filter((row) => row.status !== "failed" || row.reason === "limit");
+  const sound = rows.filter(
+    (row) => row.step == null && (row.status !== "failed" || row.reason === "limit"),
+  );
   const having = (metric) => sound.filter((row) => metricOf(row, metric) != null);
   const plots = [
     ...sweepPlots(sound.filter((row) => row.ms != null)),
