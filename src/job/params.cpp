@@ -182,14 +182,14 @@ double Params::duration(const Node& node, std::string_view what) {
       {{"ms", 1e-3}, {"s", 1}, {"min", 60}, {"m", 60}, {"h", 3600}});
   const std::string text = to_lower(trim(node.text));
   const std::size_t digits = std::min(text.find_first_not_of("0123456789._"), text.size());
-  const auto* unit = std::ranges::find(units, trim(std::string_view(text).substr(digits)),
-                                       [](const auto& known) { return known.first; });
+  const std::string_view rest = trim(std::string_view(text).substr(digits));
+  const auto* unit = std::ranges::find(units, rest, [](const auto& known) { return known.first; });
   double seconds = 0;
   if (digits > 0 && unit != units.end()) {
     seconds =
         number(*make_scalar(text.substr(0, digits), node.position), what).real() * unit->second;
-  } else if (digits > 0 && digits < text.size() && text[digits] != 'e' &&
-             is_variable_name(text.substr(digits, 1))) {
+  } else if (digits > 0 && !rest.empty() && text[digits] != 'e' &&
+             is_variable_name(rest.substr(0, 1)) && rest.find(' ') == std::string::npos) {
     wrong_kind(node, what, "seconds, or a time such as 90s, 10m or 2h");
   } else {
     seconds = number(node, what).real();

@@ -93,7 +93,7 @@ class InterpretedKernel : public LoadedProgram {
                               return is_allowed(options.allow, "out_of_bounds",
                                                 sources_.place_of(party));
                             }});
-    const std::optional<CaseFailure> failure = launch(pointers, adopted.addresses);
+    const std::exception_ptr failure = launch(pointers, adopted.addresses);
     interpreter_.watch({});
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
       if (buffers_[i].is_output) interpreter_.check_output(adopted.addresses[i]);
@@ -107,7 +107,7 @@ class InterpretedKernel : public LoadedProgram {
     if (std::ranges::any_of(outcome.findings, fails)) return outcome;
     if (report.cannot_run) throw BadInput(sources_.refusal(*report.cannot_run));
     if (report.cancelled) throw_late(reached, options.timeout_seconds);
-    if (failure) throw CaseFailure(*failure);
+    if (failure) std::rethrow_exception(failure);
     return outcome;
   }
 
@@ -151,16 +151,15 @@ class InterpretedKernel : public LoadedProgram {
   }
 
   // A failure is returned, since the interpreter may have found its cause.
-  std::optional<CaseFailure> launch(const BufferPointers& pointers,
-                                    std::span<std::byte* const> addresses) {
+  std::exception_ptr launch(const BufferPointers& pointers, std::span<std::byte* const> addresses) {
     try {
       if (!std::exchange(is_set_up_, true)) require_success(call_.setup(), "running the setup");
       set_symbols(pointers);
       require_success(call_.launch(shape_, addresses, nullptr),
                       call_.is_launcher() ? "running the launcher" : "launching the kernel");
-      return std::nullopt;
-    } catch (const CaseFailure& failure) {
-      return failure;
+      return nullptr;
+    } catch (const CaseFailure&) {
+      return std::current_exception();
     }
   }
 
