@@ -99,7 +99,10 @@ TEST_F(Tuned, KilledAfterAnyLineOfItsJournalItEndsAsIfUndisturbed) {
                     "tune: {budget: 16}"));
   ASSERT_EQ(undisturbed.size(), 2 + 16);
   const Path journal = folder.journal_files().front();
-  const std::string whole = InputFile(journal).read_all();
+  std::string whole = InputFile(journal).read_all();
+  // As another process's, which is gone.
+  constexpr std::string_view identity = R"("identity":")";
+  whole.insert(whole.find(identity) + identity.size(), "gone ");
   for (std::size_t end = whole.find('\n'); end != std::string::npos;
        end = whole.find('\n', end + 1)) {
     for (const Path& file : folder.journal_files()) std::filesystem::remove(file);
