@@ -51,8 +51,7 @@ Json page_row(const RunFolder& run, const CaseResult& result) {
   if (!result.warnings.empty()) row["warnings"] = result.warnings;
   add_measurements(result.measured, row);
   row["speedup"] = or_null(result.speedup());
-  if (result.tune)
-    row.update({{"step", result.tune->step}, {"searchMs", or_null(result.tune->search_ms)}});
+  if (result.tune) row["step"] = result.tune->step;
   if (const auto& resources = result.measured.resources) {
     row.update({{"registers", resources->registers},
                 {"spillBytes", or_null(resources->spill_bytes)},

@@ -1,11 +1,10 @@
 // Each search: its ranking, the best time so far, and the effect of each tuned path.
 
-// By the times that the search went by, which the finals may have corrected.
 function progressChart(title, tried) {
   let best = Infinity;
   const points = tried.flatMap((row) => {
-    if (row.status === "passed") best = Math.min(best, row.searchMs ?? Infinity);
-    const note = sentence(row.case, row.searchMs ? duration(row.searchMs) : statusText(row.status));
+    if (row.status === "passed") best = Math.min(best, row.ms ?? Infinity);
+    const note = sentence(row.case, row.status === "passed" ? duration(row.ms) : statusText(row.status));
     return best < Infinity ? [{ x: row.step + 1, y: best, note }] : [];
   });
   return chart({ title, yName: "best ms so far", xName: "cases tried", series: [{ points }] });
@@ -28,26 +27,28 @@ function effectChart(title, path, ranked) {
   return chart({ title, yName: "ms", xName: path, series, categories, bars });
 }
 
+const rankFigures = [
+  ["Speedup", "speedup", ratioText],
+  ["Registers", "registers", whole],
+  ["Spilled bytes", "spillBytes", whole],
+  ["Shared bytes", "sharedBytes", whole],
+];
+
 function rankingTable(ranks, rows, hasWinner) {
-  const figure = (value, text) => (value == null ? "" : text(value));
-  const cells = ([{ row: number, ratio, tie }, rank]) => {
+  const figures = rankFigures.filter(([, key]) => ranks.some(({ row }) => rows[row][key] != null));
+  const cells = ([rank, { row: number, ratio, tie }]) => {
     const row = rows[number];
+    const mark = hasWinner && !rank ? badge("good", "winner") : tie && badge("plain", "tie");
     return [
-      [whole(rank + 1), " ", hasWinner && !rank && badge("good", "winner"), tie && badge("plain", "tie")],
+      [whole(rank + 1), " ", mark],
       html("span.name", {}, row.case),
       duration(row.ms),
       ratioText(ratio),
-      figure(row.speedup, ratioText),
-      figure(row.registers, whole),
-      figure(row.spillBytes, whole),
-      figure(row.sharedBytes, whole),
+      ...figures.map(([, key, text]) => row[key] != null && text(row[key])),
     ];
   };
-  return listing(
-    ["Rank", "Case", "Kernel", "To best", "Speedup", "Registers", "Spilled bytes", "Shared bytes"],
-    ranks.map((entry, rank) => [entry, rank]),
-    cells,
-  );
+  const headings = ["Rank", "Case", "Kernel", "To best", ...figures.map(([name]) => name)];
+  return listing(headings, [...ranks.entries()], cells);
 }
 
 function searchBlock({ name, tried: numbers, ranks, hasWinner }, rows) {
