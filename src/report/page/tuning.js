@@ -4,7 +4,7 @@ function progressChart(title, tried) {
   let best = Infinity;
   const points = tried.flatMap((row) => {
     if (row.status === "passed") best = Math.min(best, row.ms ?? Infinity);
-    const note = sentence(row.case, row.status === "passed" ? duration(row.ms) : statusText(row.status));
+    const note = sentence(row.case, row.ms != null && duration(row.ms), statusText(row.status));
     return best < Infinity ? [{ x: row.step + 1, y: best, note }] : [];
   });
   return chart({ title, yName: "best ms so far", xName: "cases tried", series: [{ points }] });
