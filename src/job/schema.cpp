@@ -17,7 +17,7 @@ constexpr std::string_view value_forms = R"json({
   "texts": {"anyOf": [{"$ref": "#/definitions/text"},
                       {"type": "array", "items": {"$ref": "#/definitions/text"}}]},
   "flag": {"enum": [true, false, "true", "false", "yes", "no"]},
-  "off": {"enum": [false, "false"]},
+  "off": {"anyOf": [{"const": false}, {"const": "false"}]},
   "version": {"anyOf": [{"const": 1}, {"const": "1"}]},
   "device": {"anyOf": [{"enum": ["auto", "cpu", "gpu", "all"]},
                        {"type": "string", "pattern": "^gpu:[0-9]+$"}]},

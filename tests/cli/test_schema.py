@@ -34,6 +34,8 @@ MAPS = {
     "verify": lambda value: builtin(verify=value),
     "timing": lambda value: builtin(timing=value),
     "range": lambda value: builtin(sweep={"seed": value}),
+    "tune": lambda value: builtin(sweep={"seed": [1]}, tune=value),
+    "baseline": lambda value: own(baseline=value),
     "kernel": lambda value: own(kernel=value),
     "reference": lambda value: own(reference=value),
     "input": lambda value: own(inputs={"x": value}),
