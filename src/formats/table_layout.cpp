@@ -309,10 +309,13 @@ class LayoutFinder {
     }
   }
 
-  // A spreadsheet's errors start with #; one that is on no list shows by the numbers beside it. It
-  // also fills a narrow cell with #s, which is told from a rule by the comment that a rule frames.
+  // A spreadsheet's errors start with #; one that is on no list shows by the numbers beside it, or
+  // by its capitals. It also fills a narrow cell with #s, which is told from a rule by the comment
+  // that a rule frames.
   [[nodiscard]] bool may_be_row(const TextRow& comment) const {
     static const TextPattern error(R"(^#\p{Lu}\S*$)");
+    static const TextPattern lone_error(R"(^#([\p{Lu}_/]{3,}|Deleted)$)");
+    static const TextPattern remark(R"(^#(TODO|FIXME|NOTE|XXX|END|EOF)$)");
     const Cells cells = cells_of(comment);
     if (!cells[0].starts_with('#') || comment.index < layout_.first_row.index) return false;
     const bool has_name = std::ranges::any_of(kept_cells(comment), is_name_cell);
@@ -325,8 +328,9 @@ class LayoutFinder {
           std::ranges::equal_range(rows_.comments(), comment.index, {}, &TextRow::index);
       return cells.size() > 1 || std::ranges::none_of(block, is_name_cell, &TextRow::text);
     }
-    return comment.index > 0 && error.is_found_in(cells[0]) &&
-           std::ranges::any_of(cells, is_value_cell);
+    if (comment.index == 0) return false;
+    if (cells.size() == 1) return lone_error.is_found_in(cells[0]) && !remark.is_found_in(cells[0]);
+    return error.is_found_in(cells[0]) && std::ranges::any_of(cells, is_value_cell);
   }
 
   void check_comment(const TextRow& comment) const {

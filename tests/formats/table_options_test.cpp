@@ -84,8 +84,9 @@ TEST(TableHeading, DropsNoRowOfErrors) {
   }
   // These are on no list.
   for (const std::string_view content :
-       {"1;2\n#HI\u00c1NYZIK;3\n4;5\n", "1;2\n#BRAK;3\n", "x,y\n$5,$6\n1,2\n",
-        "\uff11\uff0e\uff15\n2\n", "1,2\n#Deleted,3\n", "x,y\nBAD,BAD\nBAD,BAD\n1,2\n"}) {
+       {"1;2\n#HI\u00c1NYZIK;3\n4;5\n", "1;2\n#BRAK;3\n", "1\n#BRAK\n2\n", "1\n#Deleted\n2\n",
+        "x,y\n$5,$6\n1,2\n", "\uff11\uff0e\uff15\n2\n", "1,2\n#Deleted,3\n",
+        "x,y\nBAD,BAD\nBAD,BAD\n1,2\n"}) {
     EXPECT_THAT(read_table(content), testing::HasSubstr("is not a number")) << content;
   }
 }
