@@ -70,12 +70,21 @@ constexpr std::string_view export_script = "{ global: gridrun_*; local: *; };\n"
 class Build {
  public:
   Build(const KernelVariant& variant, int architecture, const Path& folder)
-      : variant_(variant), folder_(folder), options_(nvcc_options(variant, architecture)) {
-    if (folder.native().find(',') == std::string::npos) return;
-    throw MachineFailure(
-        fmt::format("nvcc cannot work in '{}', as it splits paths at commas: set XDG_CACHE_HOME to "
-                    "another folder",
-                    folder.native()));
+      : variant_(variant), folder_(folder), runtime_link_(folder / "gridrun_runtime") {
+    if (folder.native().find(',') != std::string::npos) {
+      throw MachineFailure(fmt::format(
+          "nvcc cannot work in '{}', as it splits paths at commas: set XDG_CACHE_HOME to another "
+          "folder",
+          folder.native()));
+    }
+    // gridrun may be installed under any name, so nvcc is given a link to its runtime.
+    KernelVariant linked = variant;
+    if (!variant.runtime_folder.empty()) {
+      std::filesystem::remove(runtime_link_);
+      std::filesystem::create_directory_symlink(variant.runtime_folder, runtime_link_);
+      linked.runtime_folder = runtime_link_;
+    }
+    options_ = nvcc_options(linked, architecture);
   }
 
   NvccResult run(const Exports& exports) {
@@ -126,7 +135,8 @@ class Build {
   }
 
   // A #line directive puts its name among the dependencies, file or not.
-  void add_read(const Path& file) {
+  void add_read(Path file) {
+    if (file.parent_path() == runtime_link_) file = variant_.runtime_folder / file.filename();
     std::error_code absent;
     if (!file.native().starts_with(folder_.native()) &&
         std::filesystem::is_regular_file(variant_.file.parent_path() / file, absent)) {
@@ -204,6 +214,7 @@ class Build {
 
   const KernelVariant& variant_;
   const Path& folder_;
+  Path runtime_link_;
   std::vector<std::string> options_;
   std::vector<std::string> linked_;
   NvccResult result_;
