@@ -1,4 +1,4 @@
-# The compilers and libraries that build gridrun, for a user without root. See docs/install.md.
+# The compilers and libraries that build gridrun without root, and the portable tarball.
 name: gridrun
 channels:
   - conda-forge
@@ -6,9 +6,12 @@ channels:
 dependencies:
   - cmake >=3.25
   - ninja
+  - patchelf
   - pkg-config
   - gxx_linux-64 =13
-  - cuda-version =13.0
+  - sysroot_linux-64 =2.28
+  - libstdcxx >=15 # users' kernels are loaded beside it, so it must be as new as their g++
+  - cuda-version =12.6
   - cuda-nvcc
   - cuda-cudart-static
   - cxxopts
@@ -16,7 +19,7 @@ dependencies:
   - libzip
   - nlohmann_json
   - pugixml
-  - re2
+  - re2 =2023.03.02 # later ones bring dozens of Abseil's libraries
   - spdlog >=1.12 # earlier ones bring a fmt of their own
   - xxhash
   - yaml-cpp

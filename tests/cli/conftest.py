@@ -12,6 +12,7 @@ from support import ROOT, Gridrun
 
 def pytest_addoption(parser):
     parser.addoption("--gridrun", default=ROOT / "build" / "gridrun", help="the program to test")
+    parser.addoption("--portable", help="a tarball from `scripts/package --portable` to test")
     parser.addoption("--require-gpu", action="store_true", help="fail GPU tests without a GPU")
     parser.addoption("--sanitized", action="store_true", help="the program is built with ASan")
 

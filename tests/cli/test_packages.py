@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from stand_in_libraries import build_old_driver
 from support import ROOT, Gridrun
 
 pytestmark = pytest.mark.unsanitized
@@ -42,12 +43,24 @@ def installed(build, tmp_path_factory):
     return prefix
 
 
-@pytest.fixture(scope="module")
-def tarball(packages, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tarball")
-    output_of("tar", "-xf", packages[".gz"], "-C", folder)
+def unpacked(archive, folder):
+    output_of("tar", "-xf", archive, "-C", folder)
     (top,) = folder.iterdir()
     return top.rename(folder / "moved, with spaces")
+
+
+@pytest.fixture(scope="module")
+def tarball(packages, tmp_path_factory):
+    return unpacked(packages[".gz"], tmp_path_factory.mktemp("tarball"))
+
+
+@pytest.fixture(scope="module")
+def portable(pytestconfig, tmp_path_factory):
+    """It takes a second whole build, so it is tested only when given."""
+    archive = pytestconfig.getoption("portable")
+    if not archive:
+        pytest.skip("no --portable=TARBALL")
+    return unpacked(archive, tmp_path_factory.mktemp("portable"))
 
 
 @pytest.fixture(scope="module")
@@ -81,12 +94,25 @@ def prefix(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.mark.parametrize("origin", ["installed", "tarball", "deb", "from_git"])
+@pytest.mark.parametrize("origin", ["installed", "tarball", "deb", "from_git", "portable"])
 def test_runs_the_classic_jobs_and_those_with_data(request, origin, device, tmp_path):
     prefix = request.getfixturevalue(origin)
     gridrun = Gridrun(prefix / "bin/gridrun", tmp_path, BARE_ENVIRONMENT)
     for name in ["classics.yaml", "files.yaml"]:
         run = gridrun.json("run", prefix / "share/gridrun/jobs" / name, "--device", device)
+        assert {result["status"] for result in run["results"]} == {"passed"}
+
+
+@pytest.mark.nvcc
+@pytest.mark.parametrize("origin", ["tarball", "deb", "from_git", "portable"])
+def test_runs_an_own_kernel_and_a_program_without_a_gpu(request, origin, kernel_cache, tmp_path):
+    prefix = request.getfixturevalue(origin)
+    path = f"{BARE_ENVIRONMENT['PATH']}:{Path(shutil.which('nvcc')).parent}"
+    environment = {"PATH": path, "XDG_CACHE_HOME": str(kernel_cache)}
+    gridrun = Gridrun(prefix / "bin/gridrun", tmp_path, environment)
+    examples = prefix / "share/gridrun/jobs"
+    for job in [["quickstart.yaml", "--only", "saxpy"], ["programs/vector_add.cu"]]:
+        run = gridrun.json("run", examples / job[0], *job[1:], "--device", "cpu")
         assert {result["status"] for result in run["results"]} == {"passed"}
 
 
@@ -136,6 +162,13 @@ def test_tarball_carries_its_libraries_and_their_notices(tarball):
         assert list(tarball.glob(f"share/doc/gridrun/third-party/{name}*.txt")), name
 
 
+def test_portable_tarball_needs_glibc_2_28_and_asks_for_driver_525(portable, tmp_path):
+    output_of(ROOT / "scripts/packaging/check-symbols", portable, "2.28")
+    environment = {"LD_LIBRARY_PATH": str(build_old_driver(tmp_path))}
+    gridrun = Gridrun(portable / "bin/gridrun", tmp_path, environment)
+    assert "Install driver 525 or later" in gridrun("devices", code=3).stderr
+
+
 def test_packages_are_named_and_described(gridrun, packages):
     version = gridrun("--version").stdout.split()[1]
     assert packages[".gz"].name == f"gridrun-{version}-linux-{platform.machine()}.tar.gz"
@@ -150,3 +183,4 @@ def test_refuses_a_folder_without_a_build(tmp_path):
     package = Gridrun(ROOT / "scripts/package", tmp_path, BARE_ENVIRONMENT)
     assert "no finished build" in package("--from", tmp_path, code=2).stderr
     assert "usage" in package("--out", code=2).stderr
+    assert "usage" in package("--portable", "--from", tmp_path, code=2).stderr
