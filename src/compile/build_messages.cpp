@@ -128,14 +128,22 @@ std::vector<std::string> toolkit_libraries_for(std::string_view messages) {
 }
 
 void require_working_machine(std::string_view messages, const Path& folder) {
-  for (const std::string_view cause :
-       {"No space left on device", "Disk quota exceeded", "Read-only file system",
-        "Input/output error", "Cannot allocate memory", "Killed signal terminated program",
-        "died due to signal 9"}) {
-    for (const std::string_view line : split(messages, '\n')) {
-      // An indented line is the user's source, which may say anything.
-      if (line.starts_with(' ') || !mentions(line, cause)) continue;
+  for (const std::string_view line : split(messages, '\n')) {
+    // An indented line is the user's source, which may say anything.
+    if (line.starts_with(' ')) continue;
+    for (const std::string_view cause :
+         {"No space left on device", "Disk quota exceeded", "Read-only file system",
+          "Input/output error", "Cannot allocate memory", "Killed signal terminated program",
+          "died due to signal 9"}) {
+      if (!mentions(line, cause)) continue;
       throw MachineFailure(fmt::format("nvcc cannot work in '{}': {}", folder.native(), cause));
+    }
+    for (const std::string_view cause : {"gcc: No such file", "g++: No such file",
+                                         "'cc1plus': exec", "#error -- unsupported GNU version"}) {
+      if (!mentions(line, cause)) continue;
+      throw MachineFailure(fmt::format(
+          "nvcc needs a gcc and g++ that it supports: install them, or put them first in PATH\n{}",
+          line));
     }
   }
 }

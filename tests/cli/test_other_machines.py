@@ -1,6 +1,8 @@
 """Machines unlike the one that built gridrun: old drivers and libraries, and new compilers."""
 
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 from job_helpers import jobs
@@ -66,6 +68,29 @@ def test_a_kernel_builds_as_cxx14_which_is_the_default_of_rhel_8s_compiler(gridr
     kernel = "kernel: {file: k.cu, name: k, options: [-std=c++14]}, launch: {block: 1}"
     call = "dtype: i32, shape: 1, args: [y, 21], expect: {y: {formula: 42}}"
     assert gridrun.run(jobs(f"{kernel}, {call}"))["k"]["status"] == "passed"
+
+
+@pytest.mark.nvcc
+@pytest.mark.parametrize(
+    ("gcc", "cause"),
+    [
+        (None, "gcc: No such file"),
+        ("echo \"gcc: fatal error: cannot execute 'cc1plus': execvp\" >&2; exit 1", "cc1plus"),
+        ('PATH=/usr/bin:/bin exec gcc -U__GNUC__ -D__GNUC__=99 "$@"', "unsupported GNU version"),
+    ],
+    ids=["absent", "only for C", "too new"],
+)
+def test_a_host_compiler_that_nvcc_cannot_use_is_not_the_kernels_fault(gridrun, gcc, cause):
+    toolkit = Path(shutil.which("nvcc")).parent
+    if shutil.which("gcc", path=toolkit) or "NVCC_PREPEND_FLAGS" in gridrun.environment:
+        pytest.skip("this nvcc comes with a compiler")
+    if gcc:
+        gridrun.write("bin/gcc", f"#!/bin/sh\n{gcc}\n").chmod(0o755)
+    gridrun.environment["PATH"] = f"{gridrun.folder / 'bin'}:{toolkit}"
+    job = ROOT / "jobs/quickstart.yaml"
+    errors = gridrun("run", job, "--only", "saxpy", "--device", "cpu", code=3).stderr
+    assert "nvcc needs a gcc and g++" in errors
+    assert cause in errors
 
 
 def test_every_feature_that_vector_code_is_compiled_with_is_asked_of_the_processor():
