@@ -23,6 +23,27 @@ void warm_up(LoadedCase& loaded, const Timing& timing) {
   } while (elapsed.seconds() < warm_up_seconds * timing.effort);
 }
 
+class SampleBudget {
+ public:
+  explicit SampleBudget(const Timing& timing) : timing_(timing) {}
+
+  bool is_met_by(const std::vector<double>& samples) {
+    const std::size_t count = samples.size();
+    if (count == samples_if_slow && std::ranges::min(samples) > timing_.slow_ms) return true;
+    if (timing_.samples) return count >= *timing_.samples;
+    const double seconds = elapsed_.seconds() / timing_.effort;
+    if (seconds > budget_seconds) return count >= least_samples / 2;
+    if (count < next_look_ || seconds < least_seconds) return false;
+    next_look_ = count + (count / 8) + 1;  // each look sorts them all
+    return summarise(samples).spread < quiet_spread;
+  }
+
+ private:
+  const Timing& timing_;
+  Stopwatch elapsed_;
+  std::size_t next_look_ = least_samples;
+};
+
 }  // namespace
 
 TimingSummary summarise(std::vector<double> samples) {
@@ -46,22 +67,11 @@ TimingOutcome time_launches(LoadedCase& loaded, const Timing& timing, RelaunchCh
   };
   warm_up(loaded, timing);
 
-  const Stopwatch elapsed;
+  SampleBudget budget(timing);
   std::vector<double> samples;
-  std::size_t next_look = least_samples;
-  const auto enough = [&] {
-    if (samples.size() == samples_if_slow && std::ranges::min(samples) > timing.slow_ms)
-      return true;
-    if (timing.samples) return samples.size() >= *timing.samples;
-    const double seconds = elapsed.seconds() / timing.effort;
-    if (seconds > budget_seconds) return samples.size() >= least_samples / 2;
-    if (samples.size() < next_look || seconds < least_seconds) return false;
-    next_look = samples.size() + (samples.size() / 8) + 1;  // each look sorts them all
-    return summarise(samples).spread < quiet_spread;
-  };
   const auto last_timed = [&] { return fmt::format("timed launch {}", samples.size()); };
   const bool checks_each = check != nullptr && timing.cold_cache;
-  for (Stopwatch since_reading; !enough();) {
+  for (Stopwatch since_reading; !budget.is_met_by(samples);) {
     const auto poison =
         checks_each ? std::optional(alternating_poison(samples.size())) : std::nullopt;
     samples.push_back(launch(loaded, poison, {timing.cold_cache}).value_or(0));

@@ -27,7 +27,8 @@ std::optional<RankedCase> ranked_case(const CaseResult& result) {
 
 void put_in_order(std::vector<RankedCase>& cases) {
   if (cases.empty()) return;
-  std::ranges::stable_sort(cases, {}, [](const RankedCase& each) { return each.kernel_ms.median; });
+  std::ranges::sort(
+      cases, {}, [](const RankedCase& each) { return std::pair(each.kernel_ms.median, each.key); });
   if (const auto timed_again = std::ranges::find(cases, true, &RankedCase::had_turns);
       timed_again != cases.end()) {
     std::rotate(cases.begin(), timed_again, timed_again + 1);

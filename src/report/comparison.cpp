@@ -130,19 +130,24 @@ void Comparison::compare_result(const ResultPair& pair, const RunRecord& baselin
         fmt::format("`device: auto` found no driver and took the CPU, and the baseline ran on {}",
                     before->model));
   } else {
-    if (now->status == Status::unverified && before->status != Status::unverified) {
-      add(Change::unverified, *now,
-          fmt::format("it {} before, and is not checked now", name_of(before->status)));
-    } else if (before->status == Status::failed) {
-      add(Change::fixed, *now,
-          fmt::format("it failed before, with {}", baseline.result(before->key).reason()));
-    }
-    // A failure's digests are nothing to go by.
-    if (before->status != Status::failed &&
-        (before->inputs != now->inputs || before->outputs != now->outputs ||
-         before->layout != now->layout || before->op != now->op)) {
-      compare_digests(baseline.result(before->key), run.result(now->key), *now);
-    }
+    compare_with_earlier(*before, *now, baseline, run);
+  }
+}
+
+void Comparison::compare_with_earlier(const ComparedResult& before, const ComparedResult& now,
+                                      const RunRecord& baseline, const RunRecord& run) {
+  if (now.status == Status::unverified && before.status != Status::unverified) {
+    add(Change::unverified, now,
+        fmt::format("it {} before, and is not checked now", name_of(before.status)));
+  } else if (before.status == Status::failed) {
+    add(Change::fixed, now,
+        fmt::format("it failed before, with {}", baseline.result(before.key).reason()));
+  }
+  // A failure's digests are nothing to go by.
+  if (before.status != Status::failed &&
+      (before.inputs != now.inputs || before.outputs != now.outputs ||
+       before.layout != now.layout || before.op != now.op)) {
+    compare_digests(baseline.result(before.key), run.result(now.key), now);
   }
 }
 

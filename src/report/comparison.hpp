@@ -69,6 +69,9 @@ class Comparison {
   void add(Change change, const ComparedResult& subject, std::string detail);
   void miss_result(const ComparedResult& before, const RunRecord& baseline);
   void compare_result(const ResultPair& pair, const RunRecord& baseline, const RunRecord& run);
+  // For a case that has run without failing.
+  void compare_with_earlier(const ComparedResult& before, const ComparedResult& now,
+                            const RunRecord& baseline, const RunRecord& run);
   void compare_digests(const CaseResult& before, const CaseResult& now,
                        const ComparedResult& subject);
   void compare_metrics(const CaseResult& before, const CaseResult& now,

@@ -115,21 +115,26 @@ void add_comparison(const Comparison& comparison, Json& data) {
   }
 }
 
+// By UUID. The history marks all their points, since no failed case shows them.
+std::set<std::string> gpus_failed_without_a_case(const RunRecord& record) {
+  std::set<std::string> bad_gpus;
+  for (const NodeHealth& node : record.health()) {
+    for (const GpuHealth& gpu : node.gpus) {
+      if (gpu.verdict() == HealthVerdict::failed && !gpu.uuid.empty()) bad_gpus.insert(gpu.uuid);
+    }
+  }
+  record.for_each_result([&](const ResultLine& result) {
+    if (result.status == Status::failed) bad_gpus.erase(result.decode().uuid());
+  });
+  return bad_gpus;
+}
+
 // Each case's time and metrics on each GPU, run by run. A GPU is known by its UUID, wherever it
 // sits.
 class History {
  public:
   void add(const RunRecord& record) {
-    // A GPU that failed with no failed case to show it has all of its points marked.
-    std::set<std::string> bad_gpus;
-    for (const NodeHealth& node : record.health()) {
-      for (const GpuHealth& gpu : node.gpus) {
-        if (gpu.verdict() == HealthVerdict::failed && !gpu.uuid.empty()) bad_gpus.insert(gpu.uuid);
-      }
-    }
-    record.for_each_result([&](const ResultLine& result) {
-      if (result.status == Status::failed) bad_gpus.erase(result.decode().uuid());
-    });
+    const std::set<std::string> bad_gpus = gpus_failed_without_a_case(record);
     record.for_each_result([&](const ResultLine& result) {
       if (result.status == Status::not_run || result.status == Status::skipped) return;
       const CaseResult decoded = result.decode();

@@ -25,7 +25,8 @@ const Visit* next_finalist(std::span<const Visit> visits) {
     if (visit.status == Status::passed && visit.tune.search_ms) ranked.push_back(&visit);
   }
   if (ranked.empty()) return nullptr;
-  std::ranges::stable_sort(ranked, {}, search_ms);
+  std::ranges::sort(
+      ranked, {}, [](const Visit* visit) { return std::pair(search_ms(visit), visit->tune.step); });
 
   std::vector<const Visit*> finalists;
   const Visit* best_of_rest = nullptr;

@@ -39,7 +39,8 @@ SearchRun::SearchRun(const RunRecord& record, const Plan& plan, const SearchKey&
     visits_.push_back(
         {point.index, result.round, result.status(), result.tune.value_or(TuneRecord())});
   }
-  std::ranges::stable_sort(visits_, {}, [](const Visit& visit) { return visit.tune.step; });
+  std::ranges::sort(visits_, {},
+                    [](const Visit& visit) { return std::pair(visit.tune.step, visit.index); });
   for (const Visit& visit : visits_) {
     trials_.push_back({visit.index - first_index_, visit.tune.search_ms});
     add_to_totals(visit);

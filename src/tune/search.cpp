@@ -35,7 +35,8 @@ std::vector<Trial> most_telling(std::span<const Trial> known) {
   std::vector<Trial> kept(known.begin(), known.end());
   if (kept.size() <= most_scored) return kept;
   const auto latest = kept.end() - (most_scored / 2);
-  std::ranges::stable_sort(kept.begin(), latest, std::greater(), speed_of);
+  std::ranges::sort(kept.begin(), latest, {},
+                    [](const Trial& trial) { return std::pair(-speed_of(trial), trial.point); });
   kept.erase(kept.begin() + (most_scored / 2), latest);
   return kept;
 }
@@ -126,7 +127,7 @@ std::optional<Point> Search::next(std::span<const Trial> trials) {
                          [&](Point p) { return model.guess(place_of(p)); });
   std::vector<std::size_t> order(points.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return guesses[i]; });
+  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(-guesses[i], i); });
 
   std::pair<double, Point> best(-HUGE_VAL, 0);
   for (std::size_t rank = 0; rank < order.size(); ++rank) {

@@ -33,7 +33,7 @@ TEST(TableHeading, AcceptsOrdinaryHeaders) {
                                          "#Mass,Price",
                                          "#N,3",
                                          "sep=,\nx,y",
-                                         "\"x\",size 5\"",
+                                         R"("x",size 5")",
                                          "#Error bars\nx,y"}) {
     EXPECT_EQ(read_table(fmt::format("{}\n1.5,2\n-3,4\n", heading)), "[2, 2] 1.5 2 -3 4")
         << heading;
