@@ -166,9 +166,11 @@ void WorkerQueue::blame_ending(std::optional<int> status, bool in_case,
   } else if (in_case && status == -SIGKILL && out_of_memory_kills() > memory_kills_) {
     fail_current_case(Reason::memory, "the out-of-memory killer ended the worker");
   } else if (in_case) {
-    fail_current_case(Reason::fault, fmt::format("the worker ended with {} while running {}",
-                                                 format_exit_status(status.value_or(-SIGKILL)),
-                                                 subject_of(worker_->state().activity)));
+    fail_current_case(
+        Reason::fault,
+        fmt::format("the worker ended with {} while running {}; run.log has what it printed",
+                    format_exit_status(status.value_or(-SIGKILL)),
+                    subject_of(worker_->state().activity)));
   } else if (++idle_deaths_ == most_idle_deaths) {
     error_ = fmt::format("the worker cannot start: it ended with {}",
                          format_exit_status(status.value_or(-SIGKILL)));
