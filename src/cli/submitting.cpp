@@ -53,7 +53,8 @@ std::string format_shard_table(const SubmittedRun& run) {
           fmt::format("{}failed on {}", note.empty() ? "" : "; ", fmt::join(found->second, " "));
     }
     table.add({std::to_string(status.shard), status.job, status.node, status.state,
-               fmt::format("{}/{}", counts.total() - counts.not_run, counts.total()),
+               fmt::format("{}/{}{}", counts.total() - counts.not_run, counts.total(),
+                           counts.open_searches > 0 ? "+" : ""),
                counts.failed > 0 ? std::to_string(counts.failed) : "", note});
   }
   if (healthy <= most_healthy_shards) return table.text();
@@ -150,6 +151,7 @@ void submit_and_wait(PreparedSubmission& prepared) {
   print_problem(
       fmt::format("submitted as job {}; run: {}", fmt::join(receipt.jobs, ", "), folder_word(run)));
   run.ask_slurm();
+  enforce_deadlines(run);
   wait_for_end(run);
   if (!run.is_live()) run.merge_if_stale();
 }
@@ -182,7 +184,8 @@ int print_submitted_run(const Invocation& invocation, const SubmittedRun& run, i
 
 int follow_run(const Invocation& invocation, SubmittedRun& run, const Json& extra) {
   try {
-    if (run.record().state() != "finished") run.ask_slurm();
+    // A finished run may have left jobs that can never start, which waiting is meant to end.
+    if (run.record().state() != "finished" || invocation.has("wait")) run.ask_slurm();
     enforce_deadlines(run);
     if (invocation.has("wait")) wait_for_end(run);
   } catch (const MachineFailure& failure) {

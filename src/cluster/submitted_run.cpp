@@ -152,7 +152,7 @@ void SubmittedRun::assess() {
   const std::vector<Counts> counts = record_->counts_by_shard();
   shards_.clear();
   for (unsigned shard = 0; shard < manifest.shards; ++shard) {
-    if (counts[shard].total() == 0) continue;
+    if (counts[shard].total() == 0 && counts[shard].searches == 0) continue;
     const ShardSubmission& past = history_->shards[shard];
     ShardEvidence& known = evidence[shard];
     known.may_be_queued =

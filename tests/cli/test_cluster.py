@@ -345,15 +345,35 @@ def test_the_cluster_that_sbatch_chose_is_the_one_asked_later(gridrun, slurm, su
     assert slurm.queue() == []
 
 
-def test_waiting_ends_the_jobs_that_a_qos_would_never_start(gridrun, slurm, submit, run):
+@pytest.mark.parametrize("waits_from_the_start", [True, False])
+def test_waiting_ends_the_jobs_that_a_qos_would_never_start(
+    gridrun, slurm, submit, run, waits_from_the_start
+):
     wrap_clients(
         gridrun,
         sbatch='[[ $* =~ --job-name=[^\\ ]*-(merge|deadline) ]] && set -- --hold "$@"; $real "$@"',
         squeue='$real "$@" | sed s/JobHeldUser/QOSMinGRES/',
     )
-    assert submit(SWEEP, "--deadline", "1h", "--wait")["counts"]["passed"] == 9
-    assert len(read_results(run)) == 9
+    submit(SWEEP, "--deadline", "1h", *(["--wait"] if waits_from_the_start else []))
+    if not waits_from_the_start:
+        eventually(lambda: len(slurm.queue()) == 2)
+        gridrun("status", "--wait", run)
+    assert [result["status"] for result in read_results(run)] == ["passed"] * 9
     assert slurm.queue() == []
+
+
+def test_shards_that_have_only_a_search_are_submitted(submit, run):
+    job = """
+    jobs:
+      - op: add
+        timing: {samples: 3}
+        sweep: {shape: [10, 20], launch.block: [32, 64, 96]}
+        tune: {over: launch.block, budget: 2}
+    """
+    document = submit(job, "--shards", 2, "--wait")
+    assert (states(document), document["counts"]["passed"]) == (["finished"] * 2, 4)
+    assert sorted(best["shard"] for best in summary(run)["best"]) == [0, 1]
+    assert (run / "best.yaml").exists()
 
 
 def test_waiting_keeps_the_deadline_in_a_full_partition(slurm, submit, run):

@@ -155,6 +155,9 @@ def test_a_search_stays_in_one_shard(gridrun, tmp_path):
     gridrun.environment = {**gridrun.environment, "PATH": str(tmp_path / "no-slurm")}
     job = gridrun.write("job.yaml", ADD)
     gridrun("submit", job, "--dry-run", "--out=run", "--device=cpu", "--shards=2")
+    assert len(gridrun.json("status", "run", code=3)["shard_states"]) == 2
+    gridrun("report", "run", "--junit", "run.xml", "--html", "run.html", "--csv", "run.csv")
+    assert (tmp_path / "run.xml").read_text().count("<error") == 2
     gridrun("work", "run", "--shard", "1/2")
     half = gridrun.json("status", "run", code=3)
     assert (half["counts"]["total"], len(half["best"])) == (10, 1)
