@@ -4,8 +4,7 @@
 
 #include "base/text.hpp"
 #include "job/file_keys.hpp"
-#include "job/kernel_buffers.hpp"
-#include "job/kernel_launch.hpp"
+#include "job/kernel_call.hpp"
 #include "job/python_reader.hpp"
 #include "job/variant_reader.hpp"
 #include "reference/borrowed.hpp"
@@ -43,8 +42,8 @@ class KernelCaseReader {
         reader_.tolerance.apply_to(checks_.emplace_back(OutputCheck{i}), buffers_[i]);
     }
     Program& program = reader_.spec.program;
-    read_code([&] { read_geometry(reader_.job.find("launch"), own_, program.launch); });
-    read_code([&] { own_.symbols = read_symbols(kernel_); });
+    read_code([&] { calls_.read_geometry(reader_.job.find("launch"), own_, program.launch); });
+    read_code([&] { own_.symbols = calls_.read_symbols(kernel_); });
     read_code([&] { read_kernel_arguments(); });
     read_code(
         [&] { reader_.with_key("baseline", [&](const Node& node) { read_baseline(node); }); });
@@ -89,9 +88,9 @@ class KernelCaseReader {
     const Node* const arguments = node.find("args");
     const Node* const launch = node.find("launch");
     UserKernel baseline{.variant = read_variant(reader_, node),
-                        .arguments = arguments ? read_arguments(*arguments) : own_.arguments,
-                        .symbols = read_symbols(node)};
-    read_geometry(launch ? launch : reader_.job.find("launch"), baseline, baseline_launch_);
+                        .arguments = arguments ? calls_.read_arguments(*arguments) : own_.arguments,
+                        .symbols = calls_.read_symbols(node)};
+    calls_.read_geometry(launch ? launch : reader_.job.find("launch"), baseline, baseline_launch_);
     baseline_ = std::move(baseline);
   }
 
@@ -107,7 +106,7 @@ class KernelCaseReader {
     if (!arguments) {
       throw JobError(reader_.job, "this job needs 'args': the kernel's arguments, in order");
     }
-    own_.arguments = read_arguments(*arguments);
+    own_.arguments = calls_.read_arguments(*arguments);
   }
 
   void check_reference_keys(const Node& reference) {
@@ -134,20 +133,6 @@ class KernelCaseReader {
     // Or ptxas would fuse products and sums that the PTX keeps apart.
     if (built_alike)
       std::get<UserKernel>(program.code).variant.options.emplace_back("-Xptxas=--fmad=false");
-  }
-
-  [[nodiscard]] std::optional<std::size_t> buffer_named(std::string_view name) const {
-    const auto found = std::ranges::find(buffers_, name, &Buffer::name);
-    return found == buffers_.end() ? std::nullopt
-                                   : std::optional<std::size_t>(found - buffers_.begin());
-  }
-
-  [[nodiscard]] std::vector<std::string_view> names_of(bool (*wanted)(const Buffer&)) const {
-    std::vector<std::string_view> names;
-    for (const Buffer& buffer : buffers_) {
-      if (wanted(buffer)) names.emplace_back(buffer.name);
-    }
-    return names;
   }
 
   // Null for a buffer that is no output.
@@ -184,73 +169,6 @@ class KernelCaseReader {
     if (const Node* const bytes = work.find("bytes")) program.bytes = amount(*bytes, "bytes");
   }
 
-  void read_geometry(const Node* launch, UserKernel& code, std::optional<LaunchShape>& shape) {
-    code.is_launcher = launch == nullptr || is_word(*launch, "auto");
-    if (code.is_launcher) return;
-    const Shape& first = buffers_[declared_.outputs[0]].shape;
-    const bool alike = std::ranges::all_of(
-        declared_.outputs, [&](std::size_t i) { return buffers_[i].shape == first; });
-    code.grid_for = read_kernel_launch(reader_, *launch, alike ? &first : nullptr, shape);
-    if (!alike && !launch->find("grid")) {
-      throw JobError(*launch, "launch needs a 'grid', since the outputs differ in shape");
-    }
-  }
-
-  // `{i32: n}`
-  Argument read_typed_number(const Node& node) {
-    if (node.entries.size() != 1) wrong_kind(node, "a typed argument", "one entry, as {i32: n}");
-    const auto& [type, value] = node.entries.front();
-    return {.text = as_text(*value, "an argument"),
-            .number = reader_.params.number(*value, "an argument", IntegerRange::up_to_2_64),
-            .dtype = is_word(*type, "dtype") ? stored_as(reader_.spec.dtype)
-                                             : stored_as(read_dtype(*type))};
-  }
-
-  Argument read_argument(const Node& node) {
-    if (node.is_map()) return read_typed_number(node);
-    if (node.is_null() || is_word(node, "null") || is_word(node, "nullptr")) return {"null"};
-    const std::string& text = as_text(node, "an argument");
-    if (const auto buffer = buffer_named(text)) {
-      return {text, buffer, std::nullopt, declared_.reinterpret[*buffer]};
-    }
-    if (is_word(node, "true") || is_word(node, "false")) {
-      return {text, std::nullopt, Number(is_word(node, "true") ? 1 : 0)};
-    }
-    if (is_variable_name(text) && !reader_.params.has(text)) {
-      if (text == "stream") return {.text = text, .is_stream = true};
-      std::vector<std::string_view> known = names_of([](const Buffer&) { return true; });
-      std::ranges::copy(reader_.params.names(), std::back_inserter(known));
-      throw JobError(node, fmt::format("'{}' is neither a buffer nor a param{}", text,
-                                       spelling_hint(text, known)));
-    }
-    return {text, std::nullopt,
-            reader_.params.number(node, "an argument", IntegerRange::up_to_2_64)};
-  }
-
-  std::vector<Argument> read_arguments(const Node& list) {
-    std::vector<Argument> arguments;
-    for (const Node* const item : as_items(list, "args")) {
-      reader_.diagnostics.attempt([&] { arguments.push_back(read_argument(*item)); });
-    }
-    return arguments;
-  }
-
-  std::vector<Argument> read_symbols(const Node& kernel) {
-    const Node* const symbols = kernel.find("symbols");
-    if (!symbols) return {};
-    std::vector<Argument> sources;
-    const auto inputs =
-        names_of([](const Buffer& buffer) { return buffer.is_input() && !buffer.is_written(); });
-    for (const auto& [symbol, input] : as_map(*symbols, "symbols").entries) {
-      if (std::ranges::count(inputs, as_text(*input, "a symbol's input")) == 0) {
-        throw JobError(*input, fmt::format("'{}' is not an input{}", input->text,
-                                           spelling_hint(input->text, inputs)));
-      }
-      sources.push_back(read_argument(*input));
-    }
-    return sources;
-  }
-
   void read_function(const Node& reference) {
     HostFunction function{own_.variant, own_.arguments};
     function.variant.function = read_cpp_name(*reference.find("function"), "function");
@@ -258,7 +176,7 @@ class KernelCaseReader {
       function.variant.file = read_source_path(reader_, *file);
     }
     if (const Node* const arguments = reference.find("args")) {
-      function.arguments = read_arguments(*arguments);
+      function.arguments = calls_.read_arguments(*arguments);
     }
     function.has_own_arguments = reference.find("args") != nullptr;
     if (function.variant.file == own_.variant.file) {
@@ -341,7 +259,8 @@ class KernelCaseReader {
   }
 
   void read_expectations(const Node& expect) {
-    check_keys(expect, "expect", names_of([](const Buffer& buffer) { return buffer.is_output; }),
+    check_keys(expect, "expect",
+               calls_.names_of([](const Buffer& buffer) { return buffer.is_output; }),
                reader_.diagnostics);
     for (const std::size_t output : declared_.outputs) {
       const Node* const node = expect.find(buffers_[output].name);
@@ -390,7 +309,7 @@ class KernelCaseReader {
     check.reference = formula_reference(
         located(*formula, [&] { return Formula(expression, output.shape, names); }), index);
     for (const std::string& name : expression->names()) {
-      const auto input = buffer_named(name);
+      const auto input = calls_.buffer_named(name);
       if (input && !buffers_[*input].is_output) checked_[*input] = true;
     }
   }
@@ -421,6 +340,7 @@ class KernelCaseReader {
   const std::vector<Buffer>& buffers_;
   std::vector<OutputCheck>& checks_;
   KernelBuffers declared_;
+  CallReader calls_{reader_, declared_};
   UserKernel own_;
   std::optional<UserKernel> baseline_;
   std::optional<LaunchShape> baseline_launch_;
