@@ -123,6 +123,7 @@ std::set<std::string> gpus_failed_without_a_case(const RunRecord& record) {
       if (gpu.verdict() == HealthVerdict::failed && !gpu.uuid.empty()) bad_gpus.insert(gpu.uuid);
     }
   }
+  if (bad_gpus.empty()) return {};
   record.for_each_result([&](const ResultLine& result) {
     if (result.status == Status::failed) bad_gpus.erase(result.decode().uuid());
   });

@@ -196,8 +196,11 @@ std::string format_cases(const RunRecord& record) {
   std::size_t rows = 0;
   Counts seen;
   Warnings warnings;
+  // Ranking reads every result again, which most runs can be spared.
+  bool may_rank = counts.searches > 0;
   const auto add = [&](const ResultLine& result) {
     seen.add(result.status);
+    may_rank |= result.may_have_timing();
     bool listed = lists_all || seen.passed + seen.unverified <= 20;
     if (result.status == Status::skipped) listed = lists_all || seen.skipped <= 5;
     if (result.status == Status::failed) listed = seen.failed <= failed_rows;
@@ -219,8 +222,9 @@ std::string format_cases(const RunRecord& record) {
       rows < counts.total()
           ? fmt::format("... and {} more, in results.jsonl\n", counts.total() - rows)
           : "";
-  return printed + table.text() + rest + warnings.text() + failures + format_rankings(record) +
-         "\n" + format_closing(record, record.summary());
+  const std::string rankings = may_rank ? format_rankings(record) : "";
+  return printed + table.text() + rest + warnings.text() + failures + rankings + "\n" +
+         format_closing(record, record.summary());
 }
 
 }  // namespace gridrun
