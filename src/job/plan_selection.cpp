@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/text.hpp"
 #include "job/plan.hpp"

@@ -1,7 +1,6 @@
 #include "report/ranking_text.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "base/text.hpp"
 #include "record/ranking.hpp"
