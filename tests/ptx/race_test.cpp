@@ -179,6 +179,52 @@ TEST(Races, ARacyReadIsAnErrorOnlyIfItsValueIsUsed) {
   }
 }
 
+// Accesses of several widths to the first 768 bytes at %d0, most of them to whole rows.
+std::string random_accesses(std::mt19937& random) {
+  std::string text;
+  for (int line = 0; line < 5; ++line) {
+    const unsigned size = random() % 8 == 0 ? 2 : 4;
+    const unsigned offset = (random() % 3 * 256) + (random() % 8 == 0 ? 4 : 0);
+    const std::array<std::string, 4> accesses{
+        fmt::format("ld.u{} %r1, [%d1+{}]; add.u32 %r2, %r2, %r1;", 8 * size, offset),
+        fmt::format("ld.u{} %r1, [%d1+{}];", 8 * size, offset),
+        fmt::format("st.u{} [%d1+{}], %r2;", 8 * size, offset), "red.add.u32 [%d2], 1;"};
+    const std::array orders{"", "", "bar.sync 0;", "bar.warp.sync -1;"};
+    text += fmt::format("xor.b32 %r0, %t, {}; mad.wide.u32 %d1, %r0, {}, %d0; ", random() % 2 * 32,
+                        size);
+    text += "mad.wide.u32 %d2, %r0, 4, %d0; " + accesses.at(random() % accesses.size());
+    text += fmt::format("{}\n", orders.at(random() % orders.size()));
+  }
+  return text;
+}
+
+TEST(Races, StampsOfWholeRowsFindWhatThoseOfEachCellFind) {
+  std::mt19937 random(1);  // NOLINT(*-random-generator-seed)
+  int racy = 0;
+  constexpr int programs = 200;
+  for (int i = 0; i < programs; ++i) {
+    const std::string base = i % 2 == 0 ? "mov.u64 %d0, %out;" : "cvta.shared.u64 %d0, wide;";
+    const std::string accesses = random_accesses(random);
+    const auto run_after = [&](std::string_view start) {
+      return run_body(fmt::format("{} mov.u32 %r2, %t; {} bar.sync 0;\n{}", base, start, accesses),
+                      {.blocks = i % 3 == 0 ? 2U : 1U,
+                       .threads = 64,
+                       .functions = ".shared .align 16 .b32 wide[256];"});
+    };
+    const Outcome in_rows = run_after("");
+    const Outcome in_cells = run_after("red.add.u32 [%d0+1020], 0;");
+    ASSERT_EQ(in_rows.found(), in_cells.found()) << accesses;
+    ASSERT_EQ(in_rows.words, in_cells.words) << accesses;
+    for (std::size_t f = 0; f < in_rows.findings.size(); ++f) {
+      EXPECT_EQ(in_rows.findings[f].message, in_cells.findings[f].message);
+      EXPECT_EQ(in_rows.findings[f].at.action, in_cells.findings[f].at.action);
+    }
+    racy += in_rows.findings.empty() ? 0 : 1;
+  }
+  EXPECT_GT(racy, programs / 4);
+  EXPECT_LT(racy, programs * 7 / 8);
+}
+
 TEST(Clock, JoinsAsAMapOfMaximaDoes) {
   std::mt19937_64 random(1);  // NOLINT(*-random-generator-seed)
   std::vector<std::pair<Clock, std::map<Clock::Key, std::uint64_t>>> clocks(8);

@@ -3,11 +3,11 @@
 
 #include <cstdint>
 #include <unordered_map>
-#include <vector>
 
 #include "ptx/addresses.hpp"
 #include "ptx/check/clock.hpp"
 #include "ptx/decode/kernel.hpp"
+#include "ptx/own_lines.hpp"
 
 namespace gridrun::ptx {
 
@@ -68,7 +68,7 @@ class WarpOrder {
   std::uint64_t synchronised_ = 0;  // when all lanes last met
   // [a][b]: lane b's accesses before this time are ordered before lane a. Empty until only some
   // lanes meet.
-  std::vector<Lanes<std::uint64_t>> met_;
+  OwnLines<Lanes<std::uint64_t>> met_;
 };
 
 }  // namespace gridrun::ptx

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 
 #include "ptx/execute/grid.hpp"
 
@@ -25,8 +26,7 @@ Viewpoint viewpoint_of(Warp& warp, const Site& site) {
 }
 
 // Keeps the two accesses that are likeliest to conflict with a later one.
-[[gnu::always_inline]] inline void remember(std::array<Stamp, 2>& kept, Stamp own,
-                                            const Viewpoint& view) {
+[[gnu::always_inline]] inline void remember(Shadow::Reads& kept, Stamp own, const Viewpoint& view) {
   const auto hides_atomic = [&](Stamp old) { return (old & ~own & stamp_writes) != 0; };
   const auto distance = [&](Stamp other) { return (kept[0] ^ other) & view.thread_bits; };
   if (view.plainly_before(kept[0], own) && !hides_atomic(kept[0])) {
@@ -60,20 +60,61 @@ LaneMask visit_page(Shadow::Page& page, const Lanes<Offset>& offsets, LaneMask l
   return lanes;
 }
 
+std::unique_lock<SpinLock> lock_if(bool needed, Shadow::Page& page) {
+  return needed ? std::unique_lock(page.lock) : std::unique_lock<SpinLock>();
+}
+
+// A shadow, as one host thread uses it.
+struct Recorder {
+  Shadow& shadow;
+  Arena& arena;
+  bool locked = false;
+};
+
 // Calls visit(write, reads, lane) for each cell that the lanes touch. The one of those that `cells`
 // names is never null.
 template <class Offset, class Cells, class Visit>
-void for_each_cell(Shadow& shadow, const Lanes<Offset>& offsets, LaneMask lanes, unsigned size,
-                   bool locked, Cells Shadow::Page::* cells, const Visit& visit) {
+void for_each_cell(const Recorder& recorder, const Lanes<Offset>& offsets, LaneMask lanes,
+                   unsigned size, Cells Shadow::Page::* cells, const Visit& visit) {
   const unsigned size_bits = std::countr_zero(size);
   while (lanes != 0) {
-    Shadow::Page& page = shadow.page_at(offsets[first_lane(lanes)]);
-    std::unique_lock lock(page.mutex, std::defer_lock);
-    if (locked) lock.lock();
-    if (size_bits < page.cell_bits) page.narrow_cells(size_bits);
-    if ((page.*cells).empty()) (page.*cells).resize(page.cell_count());
+    Shadow::Page& page = recorder.shadow.page_at(offsets[first_lane(lanes)], recorder.arena);
+    const std::unique_lock lock = lock_if(recorder.locked, page);
+    if (page.in_rows || size_bits < page.cell_bits) page.split(size_bits, recorder.arena);
+    page.provide(page.*cells, recorder.arena);
     lanes = visit_page(page, offsets, lanes, size, visit);
   }
+}
+
+bool is_row(const Span& span) {
+  return span.pattern == Span::Pattern::consecutive &&
+         (span.offsets[0] & ((span.size * warp_size) - 1)) == 0;
+}
+
+// Among stamps of whole rows, what holds for lane 0 holds for every lane. Returns false, and
+// records nothing, if the lanes must be taken one by one.
+bool record_row(const Recorder& recorder, std::uint64_t offset, unsigned size, bool reads,
+                const Viewpoint& view) {
+  Shadow::Page& page = recorder.shadow.page_at(offset, recorder.arena);
+  const std::unique_lock lock = lock_if(recorder.locked, page);
+  if (!page.in_rows) return false;
+  if (page.untouched()) page.cell_bits = std::countr_zero(size);
+  if (size != 1U << page.cell_bits) return false;
+  const std::size_t row = (offset - page.offset) >> page.entry_bits();
+  const Stamp own = view.first_lane;
+  const auto may_conflict = [&](Stamp earlier) {
+    return ((earlier | own) & stamp_writes) != 0 && !view.plainly_before(earlier, own);
+  };
+  if (!page.writes.empty() && may_conflict(page.writes[row])) return false;
+  if (!page.reads.empty() && std::ranges::any_of(page.reads[row], may_conflict)) return false;
+  if (reads) {
+    page.provide(page.reads, recorder.arena);
+    remember(page.reads[row], own, view);
+  } else {
+    page.provide(page.writes, recorder.arena);
+    page.writes[row] = own;
+  }
+  return true;
 }
 
 Stamp stamp_of(const Viewpoint& view, unsigned lane) {
@@ -86,16 +127,19 @@ LaneMask telling_lanes(const Span& span) {
   return lane_bit(first_lane(span.lanes)) | std::bit_floor(span.lanes);
 }
 
-void check_span(Warp& warp, Shadow& shadow, const Span& span, LaneMask unchanged, bool locked) {
+void check_span(Warp& warp, const Recorder& recorder, const Span& span, LaneMask unchanged) {
   const Viewpoint view = viewpoint_of(warp, *span.site);
+  if (is_row(span) && record_row(recorder, span.offsets[0], span.size, span.site->reads, view)) {
+    return;
+  }
   const auto check = [&](Stamp earlier, Stamp own, unsigned lane) {
     if (!view.plainly_before(earlier, own)) [[unlikely]] {
       judge_conflict(warp, span, lane, earlier, own);
     }
   };
   if (!span.site->reads) {
-    for_each_cell(shadow, span.offsets, span.lanes, span.size, locked, &Shadow::Page::writes,
-                  [&](Stamp* write, const std::array<Stamp, 2>* reads, unsigned lane) {
+    for_each_cell(recorder, span.offsets, span.lanes, span.size, &Shadow::Page::writes,
+                  [&](Stamp* write, const Shadow::Reads* reads, unsigned lane) {
                     Stamp own = stamp_of(view, lane);
                     if (!view.plainly_before(*write, own)) [[unlikely]] {
                       if (has_lane(unchanged, lane)) own |= stamp_repeats;
@@ -108,8 +152,8 @@ void check_span(Warp& warp, Shadow& shadow, const Span& span, LaneMask unchanged
     return;
   }
   // Atomics are kept with the reads, so that they do not hide the store that set the first value.
-  for_each_cell(shadow, span.offsets, telling_lanes(span), span.size, locked, &Shadow::Page::reads,
-                [&](const Stamp* write, std::array<Stamp, 2>* reads, unsigned lane) {
+  for_each_cell(recorder, span.offsets, telling_lanes(span), span.size, &Shadow::Page::reads,
+                [&](const Stamp* write, Shadow::Reads* reads, unsigned lane) {
                   const Stamp own = stamp_of(view, lane);
                   if (write) check(*write, own, lane);
                   for (const Stamp read : *reads) {
@@ -122,7 +166,7 @@ void check_span(Warp& warp, Shadow& shadow, const Span& span, LaneMask unchanged
 }  // namespace
 
 void SharedAccesses::start_block() {
-  shadow_.forget_accesses();
+  shadow_.forget_accesses(arena_);
   pass_barrier();
 }
 
@@ -134,8 +178,10 @@ void SharedAccesses::pass_barrier() {
 void SharedAccesses::record_listed_reads() {
   for (const Read& read : std::span(reads_).first(listed_)) {
     const Viewpoint view = read.viewpoint;
-    for_each_cell(shadow_, read.offsets, read.lanes, read.size, false, &Shadow::Page::reads,
-                  [&](const Stamp*, std::array<Stamp, 2>* reads, unsigned lane) {
+    if (read.is_row && record_row({shadow_, arena_}, read.offsets[0], read.size, true, view))
+      continue;
+    for_each_cell({shadow_, arena_}, read.offsets, read.lanes, read.size, &Shadow::Page::reads,
+                  [&](const Stamp*, Shadow::Reads* reads, unsigned lane) {
                     remember(*reads, stamp_of(view, lane), view);
                   });
   }
@@ -146,7 +192,7 @@ void SharedAccesses::check(Warp& warp, const Span& span, LaneMask unchanged) {
   written_ |= span.site->writes;
   if (listed_ > 0 && (written_ || listed_ == most_listed_reads)) record_listed_reads();
   if (written_) {
-    check_span(warp, shadow_, span, unchanged, false);
+    check_span(warp, {shadow_, arena_}, span, unchanged);
     return;
   }
   if (listed_ == reads_.size()) reads_.emplace_back();
@@ -154,11 +200,13 @@ void SharedAccesses::check(Warp& warp, const Span& span, LaneMask unchanged) {
   read.viewpoint = viewpoint_of(warp, *span.site);
   read.lanes = telling_lanes(span);
   read.size = span.size;
+  read.is_row = is_row(span);
   for (unsigned lane = 0; lane < warp_size; ++lane) read.offsets[lane] = span.offsets[lane];
 }
 
 void check_global_races(Warp& warp, const Span& span, LaneMask unchanged) {
-  check_span(warp, *span.region->shadow, span, unchanged, warp.grid.plan.parallel);
+  check_span(warp, {*span.region->shadow, warp.block.arena, warp.grid.plan.parallel}, span,
+             unchanged);
 }
 
 }  // namespace gridrun::ptx

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "ptx/check/shadow.hpp"
 #include "ptx/lanes.hpp"
@@ -39,9 +38,9 @@ struct Viewpoint {
 
 // Between two barriers, most shared arrays are only read. So their reads are just listed, and reach
 // the shadow only if a write follows before the next barrier.
-class SharedAccesses {
+class alignas(line_pair) SharedAccesses {
  public:
-  explicit SharedAccesses(Region& region) : shadow_(region) {}
+  SharedAccesses(Region& region, Arena& arena) : shadow_(region), arena_(arena) {}
 
   void start_block();
   void pass_barrier();
@@ -51,15 +50,17 @@ class SharedAccesses {
   struct Read {
     Viewpoint viewpoint;
     LaneMask lanes;
-    unsigned size;
+    std::uint16_t size;
+    bool is_row;
     Lanes<std::uint32_t> offsets;
   };
 
   void record_listed_reads();
 
   Shadow shadow_;
+  Arena& arena_;
   bool written_ = false;
-  std::vector<Read> reads_;  // the first `listed_` are in use
+  OwnLines<Read> reads_;  // the first `listed_` are in use
   std::size_t listed_ = 0;
 };
 

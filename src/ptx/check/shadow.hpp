@@ -4,10 +4,11 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <deque>
-#include <mutex>
-#include <vector>
+#include <cstring>
+#include <span>
+#include <thread>
 
+#include "ptx/check/arena.hpp"
 #include "ptx/check/order.hpp"
 #include "ptx/region.hpp"
 
@@ -47,46 +48,78 @@ class StampLayout {
   unsigned block_shift_;
 };
 
+// Held for a few nanoseconds, and seldom wanted by two threads. It has half of a mutex's cost.
+class SpinLock {
+ public:
+  void lock() {
+    while (held_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+  }
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> held_ = false;
+};
+
+// Its pages lie in the arenas of the threads that first need them.
 class Shadow {
  public:
   static constexpr unsigned page_bits = 12;
   static constexpr std::uint64_t page_size = 1 << page_bits;
+  static constexpr unsigned row_bits = 5;
 
-  // A cell is as wide as the narrowest access that its page has had.
+  // Two reads or atomics, by threads as far apart as possible.
+  using Reads = std::array<Stamp, 2>;
+
+  // A cell is as wide as the narrowest access that its page has had. A row is 32 cells, aligned.
+  // While every access has been a warp's to a row, lane i to cell i, only lane 0's stamps are kept.
   struct Page {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
-    unsigned cell_bits = 4;
-    std::vector<Stamp> writes;  // the last store to each cell; empty until there is one
-    // Two reads or atomics, by threads as far apart as possible; empty until there is one.
-    std::vector<std::array<Stamp, 2>> reads;
-    std::mutex mutex;
+    std::span<Stamp> writes;  // the last store to each cell or row; empty until there is one
+    std::span<Reads> reads;   // likewise
+    unsigned cell_bits = 0;
+    bool in_rows = true;
+    SpinLock lock;
     std::atomic<bool> saved = false;
-    std::vector<std::byte> saved_data;
-    std::vector<ByteState> saved_states;  // just one, if all were the same
+    // Of each, just one if all were the same.
+    std::span<std::byte> saved_data;
+    std::span<ByteState> saved_states;
 
-    [[nodiscard]] std::size_t cell_count() const { return ((size - 1) >> cell_bits) + 1; }
-    void narrow_cells(unsigned bits);
+    [[nodiscard]] bool untouched() const { return writes.empty() && reads.empty(); }
+    [[nodiscard]] unsigned entry_bits() const { return cell_bits + (in_rows ? row_bits : 0); }
+    [[nodiscard]] std::size_t entry_count() const { return ((size - 1) >> entry_bits()) + 1; }
+    // Gives each cell its own stamps, and makes cells no wider than an access of this size.
+    void split(unsigned size_bits, Arena& arena);
+
+    template <class Entry>
+    void provide(std::span<Entry>& entries, Arena& arena) const {
+      if (!entries.empty()) return;
+      entries = arena.take<Entry>(entry_count());
+      std::memset(entries.data(), 0, entries.size_bytes());
+    }
   };
 
   explicit Shadow(Region& region);
 
-  Page& page_at(std::uint64_t offset) {
+  Page& page_at(std::uint64_t offset, Arena& arena) {
     Page* page = std::atomic_ref(table_.get()[offset >> page_bits]).load(std::memory_order_acquire);
-    return page ? *page : add_page(offset >> page_bits);
+    return page ? *page : add_page(offset >> page_bits, arena);
   }
   // Keeps the contents of this offset's page, unless they are kept already.
-  void save(std::uint64_t offset);
+  void save(std::uint64_t offset, Arena& arena) {
+    Page& page = page_at(offset, arena);
+    if (!page.saved.load(std::memory_order_acquire)) save(page, arena);
+  }
   void restore();
-  void forget_accesses();
+  void forget_accesses(Arena& arena);
 
  private:
-  Page& add_page(std::uint64_t number);
+  Page& add_page(std::uint64_t number, Arena& arena);
+  void save(Page& page, Arena& arena) const;
+  [[nodiscard]] std::span<Page*> pages() const;  // null where there has been no access
 
   Region& region_;
   ZeroedArray<Page*> table_;
-  std::mutex mutex_;
-  std::deque<Page> pages_;
 };
 
 }  // namespace gridrun::ptx

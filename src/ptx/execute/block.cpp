@@ -13,7 +13,8 @@ constexpr std::uint64_t steps_in_a_slice = 1 << 18;
 
 }  // namespace
 
-SharedRegion::SharedRegion(const SharedArray& array, Address own_address, std::uint64_t bytes)
+SharedRegion::SharedRegion(const SharedArray& array, Address own_address, std::uint64_t bytes,
+                           Arena& arena)
     : starts_set(array.reserved), own_data(bytes), own_states(bytes) {
   name = array.name;
   space = Space::shared;
@@ -21,15 +22,15 @@ SharedRegion::SharedRegion(const SharedArray& array, Address own_address, std::u
   size = bytes;
   data = own_data.data();
   states = own_states.data();
-  accesses = std::make_unique<SharedAccesses>(*this);
+  accesses = std::make_unique<SharedAccesses>(*this, arena);
 }
 
-Block::Block(Grid& own_grid) : grid(own_grid) {
+Block::Block(Grid& own_grid, Arena& own_arena) : grid(own_grid), arena(own_arena) {
   const LaunchShape& shape = grid.launch.shape;
   for (const SharedArray& array : grid.kernel.shared_arrays) {
     shared.push_back(
         std::make_unique<SharedRegion>(array, shared_window + small_array_address(shared.size()),
-                                       array.dynamic ? shape.shared_bytes : array.size));
+                                       array.dynamic ? shape.shared_bytes : array.size, arena));
   }
   while (warps_.size() * warp_size < shape.block.volume()) {
     warps_.push_back(std::make_unique<Warp>(*this, warps_.size()));

@@ -13,12 +13,12 @@
 
 namespace gridrun::ptx {
 
-struct SharedRegion : Region {
-  SharedRegion(const SharedArray& array, Address own_address, std::uint64_t bytes);
+struct alignas(line_pair) SharedRegion : Region {
+  SharedRegion(const SharedArray& array, Address own_address, std::uint64_t bytes, Arena& arena);
 
   bool starts_set;
-  std::vector<std::byte> own_data;
-  std::vector<ByteState> own_states;
+  OwnLines<std::byte> own_data;
+  OwnLines<ByteState> own_states;
   std::unique_ptr<SharedAccesses> accesses;
 };
 
@@ -51,13 +51,13 @@ struct PhaseBarrier {
   Clock completed;
 };
 
-class Block {
+class alignas(line_pair) Block {
  public:
   enum class State : std::uint8_t { busy, idle, finished };
 
   static constexpr unsigned barrier_count = 16;
 
-  explicit Block(Grid& own_grid);
+  Block(Grid& own_grid, Arena& own_arena);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block() = default;
@@ -73,6 +73,7 @@ class Block {
   void note_exit(const Warp& warp);
 
   Grid& grid;
+  Arena& arena;  // of the host thread that runs it
   BlockOrder order;
   std::array<std::uint32_t, 3> index{};
   std::vector<std::unique_ptr<SharedRegion>> shared;

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-#include <vector>
 
 #include "ptx/decode/kernel.hpp"
+#include "ptx/own_lines.hpp"
 #include "ptx/region.hpp"
 
 namespace gridrun::ptx {
@@ -29,11 +29,11 @@ struct Unset {
 // Each lane has `size` bytes, one lane after another.
 struct LocalArea : Region {
   std::uint64_t lane_stride = 0;
-  std::vector<std::byte> own_data;
-  std::vector<ByteState> own_states;
+  OwnLines<std::byte> own_data;
+  OwnLines<ByteState> own_states;
 };
 
-class Frame {
+class alignas(line_pair) Frame {
  public:
   explicit Frame(const Function& called);
 
@@ -78,9 +78,9 @@ class Frame {
     std::array<std::byte, 64> bytes;
   };
 
-  std::vector<Line> storage_;
+  OwnLines<Line> storage_;
   std::byte* registers_;
-  std::vector<Unset> unset_;
+  OwnLines<Unset> unset_;
 };
 
 }  // namespace gridrun::ptx

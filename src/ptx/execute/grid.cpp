@@ -27,11 +27,10 @@ std::string index_name(std::string_view noun, std::uint64_t number, const Dim3& 
 // Runs blocks on one host thread: one at a time, and more only while those that have started poll.
 class Grid::Scheduler {
  public:
-  explicit Scheduler(Grid& grid) : grid_(grid), blocks_(grid.launch.shape.grid.volume()) {
+  Scheduler(Grid& grid, Arena& arena)
+      : grid_(grid), arena_(arena), blocks_(grid.launch.shape.grid.volume()) {
     const LaunchShape& shape = grid.launch.shape;
-    if (grid.plan.parallel) {
-      batch_ = std::clamp<std::uint64_t>(blocks_ / thread_count() / 16, 1, 64);
-    } else {
+    if (!grid.plan.parallel) {
       room_ = limits::multiprocessors * resident_blocks_per_multiprocessor(
                                             grid.kernel, shape.block.volume(), shape.shared_bytes);
     }
@@ -63,14 +62,19 @@ class Grid::Scheduler {
     std::uint64_t steps = 0;
   };
 
+  // Long batches keep threads off each other's pages, and short last ones let them end together.
+  void take_batch() {
+    const std::uint64_t left = blocks_ - std::min(grid_.next_block_.load(), blocks_);
+    const std::uint64_t batch = (left / grid_.arenas_.size() / 8) + 1;
+    next_ = std::min(grid_.next_block_.fetch_add(batch), blocks_);
+    batch_end_ = std::min(next_ + batch, blocks_);
+  }
+
   bool start_block() {
     if (resident_.size() >= room_) return false;
-    if (next_ == batch_end_) {
-      next_ = std::min(grid_.next_block_.fetch_add(batch_), blocks_);
-      batch_end_ = std::min(next_ + batch_, blocks_);
-    }
+    if (next_ == batch_end_) take_batch();
     if (next_ == batch_end_) return false;
-    if (spare_.empty()) spare_.push_back(std::make_unique<Block>(grid_));
+    if (spare_.empty()) spare_.push_back(std::make_unique<Block>(grid_, arena_));
     resident_.push_back(std::move(spare_.back()));
     spare_.pop_back();
     resident_.back()->start(grid_.plan.reversed ? blocks_ - 1 - next_ : next_);
@@ -113,13 +117,13 @@ class Grid::Scheduler {
   }
 
   Grid& grid_;
+  Arena& arena_;
   std::uint64_t blocks_;
   std::uint64_t room_ = 1;
-  std::uint64_t batch_ = 1;
   std::uint64_t next_ = 0;
   std::uint64_t batch_end_ = 0;
-  std::vector<std::unique_ptr<Block>> resident_;
-  std::vector<std::unique_ptr<Block>> spare_;
+  OwnLines<std::unique_ptr<Block>> resident_;
+  OwnLines<std::unique_ptr<Block>> spare_;
   std::uint64_t idle_rounds_ = 0;
   std::uint64_t idle_steps_ = 0;
   std::uint64_t kept_digest_ = 0;
@@ -161,9 +165,10 @@ Grid::~Grid() {
 bool Grid::run() {
   const std::uint64_t workers =
       plan.parallel ? std::min<std::uint64_t>(thread_count(), launch.shape.grid.volume()) : 1;
-  parallel_for(workers, [&](std::uint64_t, unsigned) {
+  arenas_.resize(workers);
+  parallel_for(workers, [&](std::uint64_t worker, unsigned) {
     try {
-      Scheduler(*this).run();
+      Scheduler(*this, arenas_[worker]).run();
     } catch (const Interrupted&) {
       interrupted_ = true;
     } catch (...) {

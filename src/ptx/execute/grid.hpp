@@ -78,16 +78,17 @@ class Grid {
   [[noreturn]] void interrupt();
   void check_in(std::uint64_t blocks_finished, bool waiting);
 
-  std::mutex mutex_;
   std::vector<std::byte> parameter_bytes_;
+  alignas(line_pair) std::mutex mutex_;
   std::vector<Region*> used_;
+  std::vector<Arena> arenas_;  // one for each host thread
   std::deque<Shadow> shadows_;
   std::unordered_set<std::uint64_t> conflicts_;
   std::atomic<std::uint64_t> next_block_ = 0;
-  std::atomic<bool> interrupted_ = false;
+  std::uint64_t blocks_done_ = 0;
+  alignas(line_pair) std::atomic<bool> interrupted_ = false;
   bool plan_was_wrong_ = false;
   bool needs_one_thread_ = false;
-  std::uint64_t blocks_done_ = 0;
 };
 
 }  // namespace gridrun::ptx

@@ -157,13 +157,13 @@ bool find_offsets(const Access& access, Span& span) {
   return true;
 }
 
-void save_pages(const Span& span) {
+void save_pages(const Span& span, Arena& arena) {
   std::uint64_t saved = ~std::uint64_t{0};
   const unsigned step = span.pattern == Span::Pattern::scattered ? 1 : warp_size - 1;
   for (unsigned lane = 0; lane < warp_size; lane += step) {
     const std::uint64_t offset = span.offsets[lane];
     if (offset >> Shadow::page_bits == saved) continue;
-    span.region->shadow->save(offset);
+    span.region->shadow->save(offset, arena);
     saved = offset >> Shadow::page_bits;
   }
 }
@@ -216,7 +216,7 @@ void locate(Warp& warp, const Access& access, LaneMask lanes, Span& span) {
       warp.stop(Ending::invalid_address, first, "writes", region.name + " cannot be written");
     }
     warp.grid.use(region, access.site.writes);
-    if (access.site.writes) save_pages(span);
+    if (access.site.writes) save_pages(span, warp.block.arena);
   }
 }
 

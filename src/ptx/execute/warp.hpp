@@ -53,7 +53,7 @@ struct PendingCopy {
   std::array<ByteState, std::size_t{warp_size} * 16> states;
 };
 
-class Warp {
+class alignas(line_pair) Warp {
  public:
   Warp(Block& own_block, unsigned own_number);
 
@@ -130,8 +130,8 @@ class Warp {
   LaneMask active_ = 0;
   std::uint32_t stop_pc_ = 0;  // where other lanes are ready, or 0 to choose again now
 
-  std::vector<Split> splits_;
-  std::vector<Split> parts_;
+  OwnLines<Split> splits_;
+  OwnLines<Split> parts_;
   std::vector<std::unique_ptr<Frame>> frames_;
   LaneMask alive_ = 0;
   std::uint64_t steps_ = 0;
