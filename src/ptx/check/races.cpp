@@ -4,6 +4,7 @@
 #include <bit>
 #include <mutex>
 
+#include "numeric/simd.hpp"
 #include "ptx/execute/grid.hpp"
 
 namespace gridrun::ptx {
@@ -201,7 +202,7 @@ void SharedAccesses::check(Warp& warp, const Span& span, LaneMask unchanged) {
   read.lanes = telling_lanes(span);
   read.size = span.size;
   read.is_row = is_row(span);
-  for (unsigned lane = 0; lane < warp_size; ++lane) read.offsets[lane] = span.offsets[lane];
+  vectorised([from = span.offsets.data(), to = read.offsets.data()] { std::copy_n(from, warp_size, to); });
 }
 
 void check_global_races(Warp& warp, const Span& span, LaneMask unchanged) {

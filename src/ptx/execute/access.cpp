@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <utility>
 
+#include "numeric/simd.hpp"
 #include "ptx/execute/grid.hpp"
 
 namespace gridrun::ptx {
@@ -22,8 +24,8 @@ bool same_bytes(const void* a, const void* b) {
   if constexpr (count > 8) {
     return std::memcmp(a, b, count) == 0;
   } else {  // compilers do not always see that this needs no call
-    std::uint64_t left = 0;
-    std::uint64_t right = 0;
+    std::conditional_t<count == 8, std::uint64_t, std::uint32_t> left = 0;
+    auto right = left;
     std::memcpy(&left, a, count);
     std::memcpy(&right, b, count);
     return left == right;
@@ -100,9 +102,41 @@ void trace_racy_reads(Warp& warp, const Span& span, AccessStates& states) {
   states.mark(span.size, 0, span.size, {lanes, warp.grid.memory.add_origin({.raced = true})});
 }
 
+template <std::size_t size>
+LaneMask equal_lanes(const std::byte* a, const std::byte* b) {
+  return vectorised([=] {
+    LaneMask equal = 0;
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      equal |= LaneMask{same_bytes<size>(a + (lane * size), b + (lane * size))} << lane;
+    }
+    return equal;
+  });
+}
+
+// As `scatter`, in a few vector instructions. Bytes that were set in part need that one.
+template <std::size_t size>
+std::optional<LaneMask> store_consecutive(const Span& span, const std::byte* bytes) {
+  constexpr std::size_t count = warp_size * size;
+  const Region& region = *span.region;
+  std::byte* data = region.data + span.offsets[0];
+  LaneMask unchanged = 0;
+  if (region.all_set || are_set<count>(region.states + span.offsets[0])) {
+    unchanged = equal_lanes<size>(data, bytes);
+  } else if (!std::memchr(region.states + span.offsets[0], is_set, count)) {
+    std::memset(region.states + span.offsets[0], is_set, count);
+  } else {
+    return std::nullopt;
+  }
+  std::memcpy(data, bytes, count);
+  return unchanged;
+}
+
 // Returns the lanes that wrote what was there already.
 template <std::size_t size>
 LaneMask scatter(const Span& span, const std::byte* bytes) {
+  if (span.pattern == Span::Pattern::consecutive) {
+    if (const auto unchanged = store_consecutive<size>(span, bytes)) return *unchanged;
+  }
   std::byte* data = span.region->data;
   ByteState* states = span.region->all_set ? nullptr : span.region->states;
   LaneMask unchanged = 0;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "numeric/simd.hpp"
+
 namespace gridrun::ptx {
 namespace {
 
@@ -55,9 +57,10 @@ void Frame::fill(Slot slot, LaneMask where, std::uint64_t value) const {
   if (where != all_lanes) {
     for (const unsigned lane : EachLane(where)) set(slot, lane, value);
   } else if (slot.wide()) {
-    std::fill_n(row<std::uint64_t>(slot), warp_size, value);
+    vectorised([=, to = row<std::uint64_t>(slot)] { std::fill_n(to, warp_size, value); });
   } else {
-    std::fill_n(row<std::uint32_t>(slot), warp_size, static_cast<std::uint32_t>(value));
+    const auto low = static_cast<std::uint32_t>(value);
+    vectorised([=, to = row<std::uint32_t>(slot)] { std::fill_n(to, warp_size, low); });
   }
 }
 

@@ -142,8 +142,40 @@ struct Summary {
   return all;
 }
 
+// Returns whether each address is `step` after the one before.
+[[gnu::always_inline]] inline bool take_even_steps(const Address* __restrict addresses,
+                                                   std::uint64_t* __restrict offsets, Address base,
+                                                   std::uint64_t step) {
+  std::uint64_t uneven = 0;
+  Address expected = addresses[0];
+  for (unsigned i = 0; i < warp_size; ++i, expected += step) {
+    offsets[i] = addresses[i] - base;
+    uneven |= addresses[i] ^ expected;
+  }
+  return uneven == 0;
+}
+
+// The short way, for a whole warp at one place or at consecutive ones, inside and aligned.
+bool find_regular_offsets(const Access& access, Span& span) {
+  const Region& region = *span.region;
+  const std::uint64_t step = access.addresses[1] - access.addresses[0];
+  if (span.lanes != all_lanes || (step != 0 && step != span.size)) return false;
+  const std::uint64_t first = access.addresses[0] - region.address;
+  const std::uint64_t extent = step * (warp_size - 1);
+  if (access.addresses.back() - access.addresses[0] != extent || first >= region.size ||
+      extent + span.size > region.size - first ||
+      ((first | region.address) & (span.size - 1)) != 0) {
+    return false;
+  }
+  span.pattern = step == 0 ? Span::Pattern::one_place : Span::Pattern::consecutive;
+  return vectorised(
+      [addresses = access.addresses.data(), offsets = span.offsets.data(), base = region.address,
+       step] { return take_even_steps(addresses, offsets, base, step); });
+}
+
 // Returns whether every lane is inside and aligned.
 bool find_offsets(const Access& access, Span& span) {
+  if (find_regular_offsets(access, span)) return true;
   const Address base = span.region->address;
   const Summary all = vectorised([&] {
     return take_offsets(access.addresses.data(), span.offsets.data(), span.lanes, base,
