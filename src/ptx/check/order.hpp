@@ -3,11 +3,12 @@
 
 #include <cstdint>
 #include <unordered_map>
+#include <vector>
 
 #include "ptx/addresses.hpp"
+#include "ptx/arena.hpp"
 #include "ptx/check/clock.hpp"
 #include "ptx/decode/kernel.hpp"
-#include "ptx/own_lines.hpp"
 
 namespace gridrun::ptx {
 
@@ -44,7 +45,8 @@ enum class Ordering : std::uint8_t { ordered, lacks_acquire, unordered };
 
 class WarpOrder {
  public:
-  WarpOrder(BlockOrder& block, unsigned warp) : block_(block), warp_(warp) {}
+  WarpOrder(BlockOrder& block, unsigned warp, Arena& arena)
+      : block_(block), warp_(warp), met_(&arena) {}
 
   void start();
   // `lanes` wait for each other; `alive` are all that have not exited.
@@ -68,7 +70,7 @@ class WarpOrder {
   std::uint64_t synchronised_ = 0;  // when all lanes last met
   // [a][b]: lane b's accesses before this time are ordered before lane a. Empty until only some
   // lanes meet.
-  OwnLines<Lanes<std::uint64_t>> met_;
+  std::pmr::vector<Lanes<std::uint64_t>> met_;
 };
 
 }  // namespace gridrun::ptx

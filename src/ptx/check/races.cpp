@@ -202,7 +202,8 @@ void SharedAccesses::check(Warp& warp, const Span& span, LaneMask unchanged) {
   read.lanes = telling_lanes(span);
   read.size = span.size;
   read.is_row = is_row(span);
-  vectorised([from = span.offsets.data(), to = read.offsets.data()] { std::copy_n(from, warp_size, to); });
+  vectorised(
+      [from = span.offsets.data(), to = read.offsets.data()] { std::copy_n(from, warp_size, to); });
 }
 
 void check_global_races(Warp& warp, const Span& span, LaneMask unchanged) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "ptx/check/shadow.hpp"
 #include "ptx/lanes.hpp"
@@ -17,8 +18,8 @@ struct Span {
   const Site* site = nullptr;
   unsigned size = 0;
   LaneMask lanes = 0;
-  Pattern pattern = Pattern::scattered;  // of all 32 offsets
-  Lanes<std::uint64_t> offsets;          // those of other lanes repeat the first lane's
+  Pattern pattern = Pattern::scattered;      // of all 32 offsets
+  alignas(64) Lanes<std::uint64_t> offsets;  // those of other lanes repeat the first lane's
 };
 
 // A warp's view of the past, for telling most earlier accesses from conflicts in a few steps.
@@ -40,7 +41,7 @@ struct Viewpoint {
 // the shadow only if a write follows before the next barrier.
 class alignas(line_pair) SharedAccesses {
  public:
-  SharedAccesses(Region& region, Arena& arena) : shadow_(region), arena_(arena) {}
+  SharedAccesses(Region& region, Arena& arena) : shadow_(region), arena_(arena), reads_(&arena) {}
 
   void start_block();
   void pass_barrier();
@@ -48,11 +49,11 @@ class alignas(line_pair) SharedAccesses {
 
  private:
   struct Read {
+    alignas(64) Lanes<std::uint32_t> offsets;
     Viewpoint viewpoint;
     LaneMask lanes;
-    std::uint16_t size;
+    unsigned size;
     bool is_row;
-    Lanes<std::uint32_t> offsets;
   };
 
   void record_listed_reads();
@@ -60,7 +61,7 @@ class alignas(line_pair) SharedAccesses {
   Shadow shadow_;
   Arena& arena_;
   bool written_ = false;
-  OwnLines<Read> reads_;  // the first `listed_` are in use
+  std::pmr::vector<Read> reads_;  // the first `listed_` are in use
   std::size_t listed_ = 0;
 };
 

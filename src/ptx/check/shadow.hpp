@@ -8,7 +8,7 @@
 #include <span>
 #include <thread>
 
-#include "ptx/check/arena.hpp"
+#include "ptx/arena.hpp"
 #include "ptx/check/order.hpp"
 #include "ptx/region.hpp"
 

@@ -24,7 +24,7 @@ struct Access {
   Space space;  // as the instruction states it
   unsigned size;
   LaneMask lanes;
-  Lanes<Address> addresses;
+  alignas(64) Lanes<Address> addresses;
 };
 
 Address generic_address(Space space, Address address);

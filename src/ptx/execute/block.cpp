@@ -15,7 +15,7 @@ constexpr std::uint64_t steps_in_a_slice = 1 << 18;
 
 SharedRegion::SharedRegion(const SharedArray& array, Address own_address, std::uint64_t bytes,
                            Arena& arena)
-    : starts_set(array.reserved), own_data(bytes), own_states(bytes) {
+    : starts_set(array.reserved), own_data(bytes, &arena), own_states(bytes, &arena) {
   name = array.name;
   space = Space::shared;
   address = own_address;

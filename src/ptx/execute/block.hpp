@@ -17,8 +17,8 @@ struct alignas(line_pair) SharedRegion : Region {
   SharedRegion(const SharedArray& array, Address own_address, std::uint64_t bytes, Arena& arena);
 
   bool starts_set;
-  OwnLines<std::byte> own_data;
-  OwnLines<ByteState> own_states;
+  std::pmr::vector<std::byte> own_data;
+  std::pmr::vector<ByteState> own_states;
   std::unique_ptr<SharedAccesses> accesses;
 };
 

@@ -34,7 +34,12 @@ std::uint64_t digest_of(const std::byte* bytes, std::size_t count) {
 
 }  // namespace
 
-Frame::Frame(const Function& called) : function(called), unset_(called.register_count) {
+Frame::Frame(const Function& called, Arena& arena)
+    : function(called),
+      parameters(arena),
+      locals(arena),
+      storage_(&arena),
+      unset_(called.register_count, &arena) {
   const std::span constants = std::as_bytes(std::span(function.constants));
   storage_.resize(((constants.size() + function.register_bytes) / sizeof(Line)) + 1);
   registers_ = std::ranges::copy(constants, reinterpret_cast<std::byte*>(storage_.data())).out;

@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <vector>
 
+#include "ptx/arena.hpp"
 #include "ptx/decode/kernel.hpp"
-#include "ptx/own_lines.hpp"
 #include "ptx/region.hpp"
 
 namespace gridrun::ptx {
@@ -28,14 +29,17 @@ struct Unset {
 
 // Each lane has `size` bytes, one lane after another.
 struct LocalArea : Region {
+  LocalArea() = default;
+  explicit LocalArea(Arena& arena) : own_data(&arena), own_states(&arena) {}
+
   std::uint64_t lane_stride = 0;
-  OwnLines<std::byte> own_data;
-  OwnLines<ByteState> own_states;
+  std::pmr::vector<std::byte> own_data;
+  std::pmr::vector<ByteState> own_states;
 };
 
 class alignas(line_pair) Frame {
  public:
-  explicit Frame(const Function& called);
+  Frame(const Function& called, Arena& arena);
 
   // Clears everything, so that a run never depends on what used the frame before.
   void start(LaneMask calling_lanes, Frame* calling_frame);
@@ -78,9 +82,9 @@ class alignas(line_pair) Frame {
     std::array<std::byte, 64> bytes;
   };
 
-  OwnLines<Line> storage_;
+  std::pmr::vector<Line> storage_;
   std::byte* registers_;
-  OwnLines<Unset> unset_;
+  std::pmr::vector<Unset> unset_;
 };
 
 }  // namespace gridrun::ptx

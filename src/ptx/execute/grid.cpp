@@ -28,7 +28,11 @@ std::string index_name(std::string_view noun, std::uint64_t number, const Dim3& 
 class Grid::Scheduler {
  public:
   Scheduler(Grid& grid, Arena& arena)
-      : grid_(grid), arena_(arena), blocks_(grid.launch.shape.grid.volume()) {
+      : grid_(grid),
+        arena_(arena),
+        blocks_(grid.launch.shape.grid.volume()),
+        resident_(&arena),
+        spare_(&arena) {
     const LaunchShape& shape = grid.launch.shape;
     if (!grid.plan.parallel) {
       room_ = limits::multiprocessors * resident_blocks_per_multiprocessor(
@@ -122,8 +126,8 @@ class Grid::Scheduler {
   std::uint64_t room_ = 1;
   std::uint64_t next_ = 0;
   std::uint64_t batch_end_ = 0;
-  OwnLines<std::unique_ptr<Block>> resident_;
-  OwnLines<std::unique_ptr<Block>> spare_;
+  std::pmr::vector<std::unique_ptr<Block>> resident_;
+  std::pmr::vector<std::unique_ptr<Block>> spare_;
   std::uint64_t idle_rounds_ = 0;
   std::uint64_t idle_steps_ = 0;
   std::uint64_t kept_digest_ = 0;

@@ -168,9 +168,9 @@ bool find_regular_offsets(const Access& access, Span& span) {
     return false;
   }
   span.pattern = step == 0 ? Span::Pattern::one_place : Span::Pattern::consecutive;
-  return vectorised(
-      [addresses = access.addresses.data(), offsets = span.offsets.data(), base = region.address,
-       step] { return take_even_steps(addresses, offsets, base, step); });
+  return vectorised([addresses = access.addresses.data(), offsets = span.offsets.data(),
+                     base = region.address,
+                     step] { return take_even_steps(addresses, offsets, base, step); });
 }
 
 // Returns whether every lane is inside and aligned.

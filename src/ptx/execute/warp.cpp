@@ -26,7 +26,13 @@ bool runs_before(const Split& a, const Split& b) {
 }  // namespace
 
 Warp::Warp(Block& own_block, unsigned own_number)
-    : block(own_block), grid(block.grid), number(own_number), order(block.order, number) {
+    : block(own_block),
+      grid(block.grid),
+      number(own_number),
+      order(block.order, number, block.arena),
+      pending_copies(&block.arena),
+      splits_(&block.arena),
+      parts_(&block.arena) {
   const Dim3& extent = grid.launch.shape.block;
   for (unsigned lane = 0; lane < warp_size; ++lane) {
     thread_index[0][lane] = thread(lane) % extent.x;
@@ -52,7 +58,7 @@ Frame& Warp::free_frame(const Function& function) {
   for (const auto& frame : frames_) {
     if (frame->lanes == 0 && &frame->function == &function) return *frame;
   }
-  return *frames_.emplace_back(std::make_unique<Frame>(function));
+  return *frames_.emplace_back(std::make_unique<Frame>(function, block.arena));
 }
 
 bool Warp::can_run() const {

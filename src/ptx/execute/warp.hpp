@@ -111,7 +111,7 @@ class alignas(line_pair) Warp {
   LaneMask carry = 0;
   bool has_unset = false;
   bool at_barrier = false;
-  std::deque<PendingCopy> pending_copies;
+  std::pmr::deque<PendingCopy> pending_copies;
   Lanes<std::uint64_t> committed_groups{};
 
  private:
@@ -130,8 +130,8 @@ class alignas(line_pair) Warp {
   LaneMask active_ = 0;
   std::uint32_t stop_pc_ = 0;  // where other lanes are ready, or 0 to choose again now
 
-  OwnLines<Split> splits_;
-  OwnLines<Split> parts_;
+  std::pmr::vector<Split> splits_;
+  std::pmr::vector<Split> parts_;
   std::vector<std::unique_ptr<Frame>> frames_;
   LaneMask alive_ = 0;
   std::uint64_t steps_ = 0;

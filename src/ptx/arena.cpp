@@ -1,10 +1,12 @@
-#include "ptx/check/arena.hpp"
+#include "ptx/arena.hpp"
 
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
+#include <new>
 #include <utility>
+
+#include "ptx/addresses.hpp"
 
 namespace gridrun::ptx {
 namespace {
@@ -13,21 +15,28 @@ constexpr std::size_t huge_page = 2 << 20;
 // A small launch should not pay for clearing a huge page.
 constexpr std::size_t small_chunks = 4;
 
-unsigned size_bits_of(std::size_t bytes) { return std::bit_width(std::max(bytes, line_pair) - 1); }
+std::size_t piece_size(std::size_t bytes) {
+  return round_up(std::max(bytes, line_pair), line_pair);
+}
 
 }  // namespace
 
-void* Arena::take_bytes(std::size_t bytes) {
-  const unsigned bits = size_bits_of(bytes);
-  if (Spare*& spare = spares_.at(bits)) return std::exchange(spare, spare->next);
-  const std::size_t size = std::size_t{1} << bits;
+void* Arena::do_allocate(std::size_t bytes, std::size_t) {
+  const std::size_t size = piece_size(bytes);
+  if (size > largest_piece) return operator new(size, std::align_val_t{line_pair});
+  if (Spare*& spare = spares_[size / line_pair]) return std::exchange(spare, spare->next);
   if (size > unused_.size()) add_chunk();
   return std::exchange(unused_, unused_.subspan(size)).data();
 }
 
-void Arena::give_back_bytes(void* piece, std::size_t bytes) {
-  Spare*& spare = spares_.at(size_bits_of(bytes));
-  spare = new (piece) Spare{spare};
+void Arena::do_deallocate(void* piece, std::size_t bytes, std::size_t) {
+  const std::size_t size = piece_size(bytes);
+  if (size > largest_piece) {
+    operator delete(piece, std::align_val_t{line_pair});
+  } else {
+    Spare*& spare = spares_[size / line_pair];
+    spare = new (piece) Spare{spare};
+  }
 }
 
 void Arena::add_chunk() {
