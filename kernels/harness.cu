@@ -18,8 +18,12 @@ __global__ void gate_kernel(const volatile unsigned* open) {
   }
 }
 
+__device__ void report(LeastFound found, std::uint64_t value) {
+  if (atomicMin(found.value, value) == ~0ULL) *found.any = 1;
+}
+
 __global__ void find_difference_kernel(const unsigned char* left, const unsigned char* right,
-                                       std::uint64_t bytes, unsigned long long* first) {
+                                       std::uint64_t bytes, LeastFound found) {
   const std::uint64_t offset = (blockIdx.x * std::uint64_t{blockDim.x} + threadIdx.x) * 16;
   if (offset + 16 <= bytes) {
     const uint4 a = *reinterpret_cast<const uint4*>(left + offset);
@@ -28,31 +32,70 @@ __global__ void find_difference_kernel(const unsigned char* left, const unsigned
   }
   for (std::uint64_t at = offset; at < offset + 16 && at < bytes; ++at) {
     if (left[at] == right[at]) continue;
-    atomicMin(first, at);
+    report(found, at);
     return;
   }
 }
 
-struct Stretches {
-  static constexpr unsigned most = 16;
-  const unsigned char* starts[most];
-  std::uint64_t sizes[most];
+struct MarkingBatch {
+  static constexpr unsigned most = 24;
+  GpuMarking markings[most];
 };
 
-// One row of blocks for each stretch. A thread takes 16 aligned bytes, some of which may lie
-// outside.
-__global__ void find_unlike_kernel(Stretches stretches, unsigned char value,
-                                   unsigned long long* first) {
-  const auto start = reinterpret_cast<std::uint64_t>(stretches.starts[blockIdx.y]);
-  const std::uint64_t end = start + stretches.sizes[blockIdx.y];
-  const std::uint64_t step = std::uint64_t{gridDim.x} * blockDim.x * 16;
-  const unsigned word = value * 0x01010101U;
-  for (auto at = (start / 16 + blockIdx.x * blockDim.x + threadIdx.x) * 16; at < end; at += step) {
-    const uint4 got = *reinterpret_cast<const uint4*>(at);
-    if (got.x == word && got.y == word && got.z == word && got.w == word) continue;
-    for (std::uint64_t byte = max(at, start); byte < min(at + 16, end); ++byte) {
-      if (*reinterpret_cast<const unsigned char*>(byte) != value) atomicMin(first, byte);
+// Shares a marking out over one row of blocks. A long stretch of one value goes 16 aligned bytes
+// at a time to `whole`, which says whether it has dealt with them. All else goes to `single`.
+template <class Whole, class Single>
+__device__ void for_each_marked(const GpuMarking& marking, Whole whole, Single single) {
+  const std::uint64_t thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const std::uint64_t threads = std::uint64_t{gridDim.x} * blockDim.x;
+  if (marking.pattern != nullptr) {
+    for (auto i = thread; i < marking.bytes; i += threads) {
+      single(marking.start + i, marking.pattern[i]);
     }
+    return;
+  }
+  const auto start = reinterpret_cast<std::uint64_t>(marking.start);
+  const std::uint64_t end = start + marking.bytes;
+  const unsigned word = static_cast<unsigned>(marking.value) * 0x01010101U;
+  for (auto at = (start / 16 + thread) * 16; at < end; at += threads * 16) {
+    if (at >= start && at + 16 <= end && whole(reinterpret_cast<uint4*>(at), word)) continue;
+    for (std::uint64_t byte = max(at, start); byte < min(at + 16, end); ++byte) {
+      single(reinterpret_cast<std::byte*>(byte), marking.value);
+    }
+  }
+}
+
+__global__ void mark_kernel(const __grid_constant__ MarkingBatch batch) {
+  for_each_marked(
+      batch.markings[blockIdx.y],
+      [](uint4* place, unsigned word) {
+        *place = {word, word, word, word};
+        return true;
+      },
+      [](std::byte* place, std::byte value) { *place = value; });
+}
+
+__global__ void find_changed_kernel(const __grid_constant__ MarkingBatch batch, LeastFound found) {
+  for_each_marked(
+      batch.markings[blockIdx.y],
+      [](const uint4* place, unsigned word) {
+        const uint4 got = *place;
+        return got.x == word && got.y == word && got.z == word && got.w == word;
+      },
+      [&](const std::byte* place, std::byte value) {
+        if (*place != value) report(found, reinterpret_cast<std::uint64_t>(place));
+      });
+}
+
+template <class Kernel, class... Arguments>
+void launch_over(LaunchStream queue, std::span<const GpuMarking> markings, Kernel* kernel,
+                 const Arguments&... arguments) {
+  while (!markings.empty()) {
+    MarkingBatch batch = {};
+    const std::size_t count = std::min<std::size_t>(MarkingBatch::most, markings.size());
+    std::copy_n(markings.begin(), count, batch.markings);
+    launch(queue, kernel, {{64, count}, {512}}, batch, arguments...);
+    markings = markings.subspan(count);
   }
 }
 
@@ -77,25 +120,20 @@ void launch_gate(LaunchStream queue, const volatile unsigned* open) {
 }
 
 void launch_find_difference(LaunchStream queue, const void* left, const void* right,
-                            std::uint64_t bytes, unsigned long long* first) {
+                            std::uint64_t bytes, LeastFound found) {
   constexpr std::uint64_t threads = 256;
   const LaunchShape shape{{std::max<std::uint64_t>(1, ceil_div(bytes, threads * 16))}, {threads}};
   launch(queue, find_difference_kernel, shape, static_cast<const unsigned char*>(left),
-         static_cast<const unsigned char*>(right), bytes, first);
+         static_cast<const unsigned char*>(right), bytes, found);
 }
 
-void launch_find_unlike(LaunchStream queue, std::span<const Bytes> stretches, unsigned char value,
-                        unsigned long long* first) {
-  while (!stretches.empty()) {
-    Stretches batch = {};
-    unsigned count = 0;
-    for (; count < Stretches::most && count < stretches.size(); ++count) {
-      batch.starts[count] = reinterpret_cast<const unsigned char*>(stretches[count].data());
-      batch.sizes[count] = stretches[count].size();
-    }
-    launch(queue, find_unlike_kernel, {{128, count}, {512}}, batch, value, first);
-    stretches = stretches.subspan(count);
-  }
+void launch_mark(LaunchStream queue, std::span<const GpuMarking> markings) {
+  launch_over(queue, markings, mark_kernel);
+}
+
+void launch_find_changed(LaunchStream queue, std::span<const GpuMarking> markings,
+                         LeastFound found) {
+  launch_over(queue, markings, find_changed_kernel, found);
 }
 
 void launch_fill_shared(LaunchStream queue, bool zeros, unsigned multiprocessors,

@@ -12,13 +12,28 @@ namespace gridrun {
 // gap. It gives up after 10 ms, for launches that a debugging tool has made synchronous.
 void launch_gate(LaunchStream queue, const volatile unsigned* open);
 
-// Lowers `*first` to the offset of the first byte in which two 256-byte-aligned arrays differ.
-void launch_find_difference(LaunchStream queue, const void* left, const void* right,
-                            std::uint64_t bytes, unsigned long long* first);
+// Where a search leaves its answer.
+struct LeastFound {
+  unsigned long long* value;  // starts as all ones
+  volatile unsigned* any;     // in the host's memory, so that finding nothing takes no copy
+};
 
-// Lowers `*first` to the address of the first byte of the stretches that is not `value`.
-void launch_find_unlike(LaunchStream queue, std::span<const Bytes> stretches, unsigned char value,
-                        unsigned long long* first);
+// Finds the offset of the first byte in which two 256-byte-aligned arrays differ.
+void launch_find_difference(LaunchStream queue, const void* left, const void* right,
+                            std::uint64_t bytes, LeastFound found);
+
+// A stretch of memory that is to hold `pattern`, or `value` in every byte if that is null.
+struct GpuMarking {
+  std::byte* start;
+  std::uint64_t bytes;
+  const std::byte* pattern;
+  std::byte value;
+};
+
+void launch_mark(LaunchStream queue, std::span<const GpuMarking> markings);
+// Finds the lowest address that is not as marked.
+void launch_find_changed(LaunchStream queue, std::span<const GpuMarking> markings,
+                         LeastFound found);
 
 // Fills the shared memory of every multiprocessor, with zeros or else with poison. A kernel that
 // follows finds it there, where it has written nothing itself.

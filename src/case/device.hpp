@@ -74,6 +74,14 @@ class CopyStream {
   }
 };
 
+// A stretch of device memory that no kernel should write, and what it holds meanwhile.
+struct Marking {
+  Bytes place;
+  ConstBytes
+      pattern;        // as long as `place`, and never changed or freed, so a device may keep a copy
+  std::byte value{};  // of every byte, if there is no pattern
+};
+
 class Memory {
  public:
   virtual ~Memory() = default;
@@ -89,8 +97,10 @@ class Memory {
   virtual std::optional<std::uint64_t> first_difference(const std::byte* left,
                                                         const std::byte* right,
                                                         std::uint64_t bytes) = 0;
-  // The first byte of `stretches` that is not `value`, or null.
-  virtual const std::byte* first_unlike(std::span<const Bytes> stretches, std::byte value) = 0;
+  // Queued on stream 0.
+  virtual void mark(std::span<const Marking> markings) = 0;
+  // A marking's first byte that is not as it says, or null if all are intact.
+  virtual const std::byte* first_changed(std::span<const Marking> markings) = 0;
 };
 
 // What a GPU's shared memory holds when a kernel starts.

@@ -319,7 +319,8 @@ class CaseRun {
       time(*options.timing, check && options.rules >= 2 ? &*check : nullptr, telemetry);
     }
     measured.telemetry = telemetry.summary();
-    if (std::optional<Failure> strays = check_guards(loaded(), read_back_guards(loaded()))) {
+    if (std::optional<Failure> strays =
+            check_guards(loaded(), loaded().buffers.find_stray_writes())) {
       result_.failure = std::move(strays);
     }
   }

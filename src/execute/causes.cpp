@@ -67,9 +67,9 @@ bool find_stray_read(LoadedCase& loaded, const TestData& data, const Readback& s
   const std::vector<Buffer>& buffers = loaded.spec.buffers;
   for (std::size_t i = 0; i < buffers.size() && buffers[i].is_input(); ++i) {
     for (const std::size_t side : {1, 0}) {
-      loaded.buffers.vary_guard(i, side, loaded.stream());
+      loaded.buffers.vary_guard(i, side);
       const Relaunch again = relaunch(loaded, data, seen);
-      loaded.buffers.set_guards(i, loaded.stream());
+      loaded.buffers.set_guards();
       if (!again.moved) continue;
       failure = {
           Reason::out_of_bounds,

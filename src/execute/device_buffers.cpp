@@ -14,7 +14,7 @@ constexpr std::byte slack_byte{0xff};
 }  // namespace
 
 DeviceBuffers::DeviceBuffers(Device& device, const Case& spec, bool guarded)
-    : buffers_(spec.buffers), guarded_(guarded) {
+    : buffers_(spec.buffers), memory_(device.memory()) {
   require_device_memory(device, spec);
   for (const Buffer& buffer : buffers_) {
     // Around an array that is written, NaN would hide a stray `y[i] += 1`.
@@ -34,11 +34,14 @@ DeviceBuffers::DeviceBuffers(Device& device, const Case& spec, bool guarded)
   const std::uint64_t margin = guarded ? guard_bytes : 0;
   std::vector<std::uint64_t> sizes(arrays_.size());
   for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = arrays_[i].bytes() + (2 * margin);
-  const std::vector<Bytes> blocks = device.memory().allocate(sizes, !guarded);
+  const std::vector<Bytes> blocks = memory_.allocate(sizes, !guarded);
   for (std::size_t i = 0; i < arrays_.size(); ++i) {
     arrays_[i].start = blocks[i].data() + margin;
     arrays_[i].slack = blocks[i].subspan(sizes[i]);
     if (i < buffers_.size()) pointers_.buffers.push_back(arrays_[i].start);
+    if (!guarded) continue;
+    markings_.insert(markings_.end(),
+                     {guard_zone(i, 0), guard_zone(i, 1), {arrays_[i].slack, {}, slack_byte}});
   }
   if (workspace_) pointers_.workspace = arrays_[*workspace_].start;
 }
@@ -57,56 +60,48 @@ std::byte* DeviceBuffers::verified_copy(std::size_t buffer) const {
   return arrays_[copies_[buffer]].start;
 }
 
-std::byte* DeviceBuffers::guard_zone(std::size_t array, std::size_t side) const {
+Marking DeviceBuffers::guard_zone(std::size_t array, std::size_t side) const {
   const GuardedArray& it = arrays_[array];
-  return side == 0 ? it.start - guard_bytes : it.start + it.bytes();
+  return {{side == 0 ? it.start - guard_bytes : it.start + it.bytes(), guard_bytes},
+          guard_pattern(it.dtype, it.guards, (2 * array) + side)};
 }
 
-void DeviceBuffers::set_guards(std::size_t array, CopyStream& stream) const {
-  if (!guarded_) return;
+void DeviceBuffers::set_guards() const { memory_.mark(markings_); }
+
+void DeviceBuffers::vary_guard(std::size_t array, std::size_t side) const {
   const GuardedArray& it = arrays_[array];
-  for (std::size_t side = 0; side < 2; ++side) {
-    std::byte* const staged = &stream.staging()[side * guard_bytes];
-    copy_bytes(guard_pattern(it.dtype, it.guards, (2 * array) + side), staged);
-    stream.copy(guard_zone(array, side), staged, guard_bytes);
-  }
-  if (!it.slack.empty()) stream.fill(it.slack.data(), slack_byte, it.slack.size());
-  stream.wait();
+  std::vector<Marking> varied{
+      {guard_zone(array, side).place,
+       guard_pattern(it.dtype, GuardValues::finite, (2 * array) + side + 1)}};
+  if (side == 1) varied.push_back({it.slack});
+  memory_.mark(varied);
 }
 
-void DeviceBuffers::vary_guard(std::size_t array, std::size_t side, CopyStream& stream) const {
-  const GuardedArray& it = arrays_[array];
-  copy_bytes(guard_pattern(it.dtype, GuardValues::finite, (2 * array) + side + 1),
-             stream.staging().data());
-  stream.copy(guard_zone(array, side), stream.staging().data(), guard_bytes);
-  if (side == 1 && !it.slack.empty()) stream.fill(it.slack.data(), std::byte{0}, it.slack.size());
-  stream.wait();
+StrayWrites DeviceBuffers::find_stray_writes() const {
+  StrayWrites strays;
+  if (memory_.first_changed(markings_) == nullptr) return strays;
+  for (std::size_t i = 0; i < arrays_.size(); ++i) strays.guards.push_back(check_guards(i));
+  strays.far = find_far_write();
+  return strays;
 }
 
-GuardChanges DeviceBuffers::check_guards(std::size_t array, CopyStream& stream) const {
+GuardChanges DeviceBuffers::check_guards(std::size_t array) const {
   GuardChanges changes;
-  if (!guarded_) return changes;
-  const GuardedArray& it = arrays_[array];
+  const Dtype dtype = arrays_[array].dtype;
   for (std::size_t side = 0; side < 2; ++side) {
-    stream.copy(&stream.staging()[side * guard_bytes], guard_zone(array, side), guard_bytes);
-  }
-  stream.wait();
-  for (std::size_t side = 0; side < 2; ++side) {
-    Mismatches zone(it.dtype, {guard_bytes / size_of(it.dtype)});
-    zone.compare(0, stream.staging().subspan(side * guard_bytes, guard_bytes),
-                 guard_pattern(it.dtype, it.guards, (2 * array) + side));
+    const Marking marked = guard_zone(array, side);
+    Mismatches zone(dtype, {guard_bytes / size_of(dtype)});
+    zone.compare(0, memory_.stream(0).fetch(marked.place.data(), guard_bytes), marked.pattern);
     if (zone.wrong > 0) changes[side] = std::move(zone);
   }
   return changes;
 }
 
-std::optional<FarWrite> DeviceBuffers::find_far_write(Memory& memory) const {
-  std::vector<Bytes> slacks(arrays_.size());
-  std::ranges::transform(arrays_, slacks.begin(), &GuardedArray::slack);
-  const std::byte* const changed = memory.first_unlike(slacks, slack_byte);
-  for (std::size_t i = 0; changed && i < arrays_.size(); ++i) {
+std::optional<FarWrite> DeviceBuffers::find_far_write() const {
+  for (std::size_t i = 0; i < arrays_.size(); ++i) {
     const GuardedArray& it = arrays_[i];
-    if (changed >= it.slack.data() && changed < it.slack.data() + it.slack.size()) {
+    const Marking slack{it.slack, {}, slack_byte};
+    if (const std::byte* const changed = memory_.first_changed({&slack, 1})) {
       return FarWrite{i, (changed - it.start) / size_of(it.dtype)};
     }
   }

@@ -34,6 +34,11 @@ struct FarWrite {
   std::uint64_t index = 0;
 };
 
+struct StrayWrites {
+  std::vector<GuardChanges> guards;  // none, or one for each of DeviceBuffers::arrays()
+  std::optional<FarWrite> far;
+};
+
 class DeviceBuffers {
  public:
   // Throws CaseFailure before it allocates if the device lacks the memory. Without `guarded`, each
@@ -48,11 +53,10 @@ class DeviceBuffers {
   // Room for a copy of an output, in a case that is timed or soaked.
   [[nodiscard]] std::byte* verified_copy(std::size_t buffer) const;
 
-  void set_guards(std::size_t array, CopyStream& stream) const;
+  void set_guards() const;
   // Gives one zone other, finite values, to see whether a result depends on it.
-  void vary_guard(std::size_t array, std::size_t side, CopyStream& stream) const;
-  [[nodiscard]] GuardChanges check_guards(std::size_t array, CopyStream& stream) const;
-  [[nodiscard]] std::optional<FarWrite> find_far_write(Memory& memory) const;
+  void vary_guard(std::size_t array, std::size_t side) const;
+  [[nodiscard]] StrayWrites find_stray_writes() const;
 
   // Restores what is updated in place, and fills the other outputs with `poison`.
   void reset_outputs(std::optional<Poison> poison, CopyStream& stream) const;
@@ -60,10 +64,13 @@ class DeviceBuffers {
 
  private:
   std::size_t add(GuardedArray array);
-  [[nodiscard]] std::byte* guard_zone(std::size_t array, std::size_t side) const;
+  [[nodiscard]] Marking guard_zone(std::size_t array, std::size_t side) const;
+  [[nodiscard]] GuardChanges check_guards(std::size_t array) const;
+  [[nodiscard]] std::optional<FarWrite> find_far_write() const;
 
   std::span<const Buffer> buffers_;
-  bool guarded_;
+  Memory& memory_;
+  std::vector<Marking> markings_;  // the guard zones and slack of all arrays
   std::vector<GuardedArray> arrays_;
   BufferPointers pointers_;
   // Places in arrays_. The first two have one for each buffer.

@@ -22,14 +22,6 @@ BufferReadbacks blank_readbacks(const Case& spec) {
   return all;
 }
 
-// Those of the arrays that `strays` does not cover yet.
-void add_remaining_guards(const LoadedCase& loaded, StrayWrites& strays) {
-  while (strays.guards.size() < loaded.buffers.arrays().size()) {
-    strays.guards.push_back(loaded.buffers.check_guards(strays.guards.size(), loaded.stream()));
-  }
-  strays.far = loaded.buffers.find_far_write(loaded.device.memory());
-}
-
 void compare_piece(const TestData& data, bool streams, const Piece& piece, ConstBytes found,
                    Mismatches& mismatches) {
   const auto& [buffers, held] = data.inputs;
@@ -87,15 +79,11 @@ Readback read_back(LoadedCase& loaded, const TestData* data, const Path& folder)
     if (buffer.is_output || (data && !buffer.is_scratch)) loaded.bytes_downloaded += buffer.bytes();
   }
   const bool streams = streams_inputs(spec);
-  Readback all{blank_readbacks(spec), {std::vector<GuardChanges>(sinks.size())}};
+  Readback all{blank_readbacks(spec)};
   std::vector<BufferReadbacks> by_thread(thread_count());
   for_each_piece(spec, sinks, [&](const Piece& piece) {
     const std::size_t i = piece.buffer;
     CopyStream& stream = loaded.stream(piece.thread);
-    if (data && piece.chunk == 0) {
-      clock.during(Stage::verify,
-                   [&] { all.strays.guards[i] = loaded.buffers.check_guards(i, stream); });
-    }
     if (piece.bytes == 0 || spec.buffers[i].is_scratch || !(data || sinks[i])) return;
     BufferReadbacks& own = by_thread[piece.thread];
     if (own.empty()) own = blank_readbacks(spec);
@@ -116,19 +104,14 @@ Readback read_back(LoadedCase& loaded, const TestData* data, const Path& folder)
 
 Readback read_back_and_compare(LoadedCase& loaded, const TestData& data, const Path& folder) {
   Readback all = read_back(loaded, &data, folder);
-  loaded.clock.during(Stage::verify, [&] { add_remaining_guards(loaded, all.strays); });
+  all.strays =
+      loaded.clock.during(Stage::verify, [&] { return loaded.buffers.find_stray_writes(); });
   ++loaded.launches_compared;
   return all;
 }
 
 Readback read_back_outputs(LoadedCase& loaded, const Path& folder) {
   return read_back(loaded, nullptr, folder);
-}
-
-StrayWrites read_back_guards(const LoadedCase& loaded) {
-  StrayWrites strays;
-  add_remaining_guards(loaded, strays);
-  return strays;
 }
 
 }  // namespace gridrun

@@ -14,11 +14,6 @@ struct BufferReadback {
   ArrayRecord record;  // an output's
 };
 
-struct StrayWrites {
-  std::vector<GuardChanges> guards;  // one for each of DeviceBuffers::arrays()
-  std::optional<FarWrite> far;
-};
-
 struct Readback {
   std::vector<BufferReadback> buffers;
   StrayWrites strays;
@@ -28,7 +23,5 @@ struct Readback {
 // In each, outputs are hashed, and written to `folder` unless it is empty.
 Readback read_back_and_compare(LoadedCase& loaded, const TestData& data, const Path& folder = {});
 Readback read_back_outputs(LoadedCase& loaded, const Path& folder = {});
-
-StrayWrites read_back_guards(const LoadedCase& loaded);
 
 }  // namespace gridrun

@@ -16,11 +16,11 @@ std::vector<ArrayRecord> upload(LoadedCase& loaded, const Inputs& inputs, const 
                                            loaded.spec.options.print, clock);
     loaded.bytes_uploaded += buffer.bytes();
   }
+  loaded.buffers.set_guards();
   for_each_piece(loaded.spec, sinks, [&](const Piece& piece) {
     const std::size_t i = piece.buffer;
     const Buffer& buffer = inputs.buffers[i];
     CopyStream& stream = loaded.stream(piece.thread);
-    if (piece.chunk == 0) loaded.buffers.set_guards(i, stream);
     if (!buffer.is_input() || piece.bytes == 0) return;
     const Bytes staged = stream.staging().first(piece.bytes);
     clock.during(inputs.held[i] ? Stage::upload : input_stage(buffer),
@@ -31,9 +31,6 @@ std::vector<ArrayRecord> upload(LoadedCase& loaded, const Inputs& inputs, const 
     });
     sinks[i]->take(piece.chunk, piece.first, staged);
   });
-  for (std::size_t own = sinks.size(); own < loaded.buffers.arrays().size(); ++own) {
-    loaded.buffers.set_guards(own, loaded.stream());
-  }
   std::vector<ArrayRecord> records;
   for (const auto& sink : sinks) {
     if (!sink) continue;

@@ -41,10 +41,23 @@ std::optional<std::uint64_t> CpuMemory::first_difference(const std::byte* left,
   return std::mismatch(left, left + bytes, right).first - left;
 }
 
-const std::byte* CpuMemory::first_unlike(std::span<const Bytes> stretches, std::byte value) {
-  for (const Bytes stretch : stretches) {
-    const auto found = std::ranges::find_if(stretch, [&](std::byte it) { return it != value; });
-    if (found != stretch.end()) return &*found;
+void CpuMemory::mark(std::span<const Marking> markings) {
+  for (const auto& [place, pattern, value] : markings) {
+    if (pattern.empty()) std::ranges::fill(place, value);
+    std::ranges::copy(pattern, place.begin());
+  }
+}
+
+const std::byte* CpuMemory::first_changed(std::span<const Marking> markings) {
+  for (const Marking& marking : markings) {
+    const Bytes place = marking.place;
+    if (marking.pattern.empty()) {
+      const auto found = std::ranges::find_if(place, [&](auto it) { return it != marking.value; });
+      if (found != place.end()) return &*found;
+    } else if (const auto at =
+                   first_difference(place.data(), marking.pattern.data(), place.size())) {
+      return &place[*at];
+    }
   }
   return nullptr;
 }

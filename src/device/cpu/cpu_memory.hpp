@@ -32,7 +32,8 @@ class CpuMemory : public Memory {
   CopyStream& stream(unsigned thread) override { return streams_.at(thread); }
   std::optional<std::uint64_t> first_difference(const std::byte* left, const std::byte* right,
                                                 std::uint64_t bytes) override;
-  const std::byte* first_unlike(std::span<const Bytes> stretches, std::byte value) override;
+  void mark(std::span<const Marking> markings) override;
+  const std::byte* first_changed(std::span<const Marking> markings) override;
 
   // Takes the case's blocks out of every core's caches.
   void flush_cache() const;

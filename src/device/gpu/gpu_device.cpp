@@ -44,7 +44,8 @@ std::unique_ptr<StartedGpu> start_gpu(int index) {
 // Or a whole program would fail at its first CUDA call, and be blamed for it.
 void require_driver_for_own_code() {
   static const std::string toolkit = nvcc_version();
-  installed_driver().require_for_nvcc(toolkit);
+  static const Driver driver = installed_driver();
+  driver.require_for_nvcc(toolkit);
 }
 
 class GpuDevice : public Device {

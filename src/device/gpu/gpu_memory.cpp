@@ -2,7 +2,6 @@
 
 #include "base/blocking_call.hpp"
 #include "base/parallel.hpp"
-#include "kernels/harness.hpp"
 
 namespace gridrun {
 
@@ -24,6 +23,7 @@ void GpuCopyStream::wait() {
 GpuMemory::GpuMemory(int gpu)
     : gpu_(gpu), streams_(thread_count()), found_(allocate_gpu_memory(sizeof(std::uint64_t))) {
   streams_[0] = std::make_unique<GpuCopyStream>();
+  *reinterpret_cast<unsigned*>(any_found_.get()) = 1;  // so found_ is reset before its first use
 }
 
 std::vector<Bytes> GpuMemory::allocate(std::span<const std::uint64_t> sizes, bool exact) {
@@ -73,28 +73,52 @@ CopyStream& GpuMemory::stream(unsigned thread) {
   return *streams_[thread];
 }
 
-std::uint64_t GpuMemory::least_found(const std::function<void(unsigned long long*)>& launch) {
+std::uint64_t GpuMemory::least_found(const std::function<void(LeastFound)>& launch) {
   CopyStream& copies = stream(0);
   const BlockingCall call(BlockingStep::copying);
-  if (last_found_ != UINT64_MAX) copies.fill(found_.get(), std::byte{0xff}, sizeof(std::uint64_t));
-  launch(reinterpret_cast<unsigned long long*>(found_.get()));
-  last_found_ = elements_of<std::uint64_t>(copies.fetch(found_.get(), sizeof(std::uint64_t)))[0];
-  return last_found_;
+  const LeastFound found{reinterpret_cast<unsigned long long*>(found_.get()),
+                         reinterpret_cast<volatile unsigned*>(any_found_.get())};
+  if (*found.any != 0) copies.fill(found_.get(), std::byte{0xff}, sizeof(std::uint64_t));
+  *found.any = 0;
+  launch(found);
+  copies.wait();
+  if (*found.any == 0) return UINT64_MAX;
+  return elements_of<std::uint64_t>(copies.fetch(found_.get(), sizeof(std::uint64_t)))[0];
 }
 
 std::optional<std::uint64_t> GpuMemory::first_difference(const std::byte* left,
                                                          const std::byte* right,
                                                          std::uint64_t bytes) {
-  const std::uint64_t offset = least_found([&](unsigned long long* first) {
-    launch_find_difference(queue(), left, right, bytes, first);
-  });
+  const std::uint64_t offset = least_found(
+      [&](LeastFound found) { launch_find_difference(queue(), left, right, bytes, found); });
   return offset < bytes ? std::optional(offset) : std::nullopt;
 }
 
-const std::byte* GpuMemory::first_unlike(std::span<const Bytes> stretches, std::byte value) {
-  const std::uint64_t address = least_found([&](unsigned long long* first) {
-    launch_find_unlike(queue(), stretches, static_cast<unsigned char>(value), first);
-  });
+std::vector<GpuMarking> GpuMemory::on_gpu(std::span<const Marking> markings) {
+  CopyStream& copies = stream(0);
+  const BlockingCall call(BlockingStep::allocating);
+  std::vector<GpuMarking> all;
+  for (const auto& [place, pattern, value] : markings) {
+    GpuAllocation& copy = patterns_[pattern.data()];
+    if (!copy && !pattern.empty()) {
+      copy = allocate_gpu_memory(pattern.size());
+      copies.copy(copy.get(), pattern.data(), pattern.size());
+    }
+    all.push_back({place.data(), place.size(), copy.get(), value});
+  }
+  return all;
+}
+
+void GpuMemory::mark(std::span<const Marking> markings) {
+  const std::vector<GpuMarking> all = on_gpu(markings);
+  const BlockingCall call(BlockingStep::copying);
+  launch_mark(queue(), all);
+}
+
+const std::byte* GpuMemory::first_changed(std::span<const Marking> markings) {
+  const std::vector<GpuMarking> all = on_gpu(markings);
+  const std::uint64_t address =
+      least_found([&](LeastFound found) { launch_find_changed(queue(), all, found); });
   return address == UINT64_MAX ? nullptr : std::bit_cast<const std::byte*>(address);
 }
 

@@ -1,11 +1,12 @@
 // A GPU's memory, and the streams that copy to and from it.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "case/device.hpp"
 #include "device/gpu/isolated_block.hpp"
-#include "kernels/launch_stream.hpp"
+#include "kernels/harness.hpp"
 
 namespace gridrun {
 
@@ -35,14 +36,16 @@ class GpuMemory : public Memory {
   CopyStream& stream(unsigned thread) override;
   std::optional<std::uint64_t> first_difference(const std::byte* left, const std::byte* right,
                                                 std::uint64_t bytes) override;
-  const std::byte* first_unlike(std::span<const Bytes> stretches, std::byte value) override;
+  void mark(std::span<const Marking> markings) override;
+  const std::byte* first_changed(std::span<const Marking> markings) override;
 
   // Stream 0, on which kernels run.
   [[nodiscard]] LaunchStream queue() const { return {streams_[0]->handle()}; }
 
  private:
-  // The least value that the kernels which `launch` queues put in a word that starts as all ones.
-  std::uint64_t least_found(const std::function<void(unsigned long long*)>& launch);
+  // What the kernels that `launch` queues have found, or all ones.
+  std::uint64_t least_found(const std::function<void(LeastFound)>& launch);
+  std::vector<GpuMarking> on_gpu(std::span<const Marking> markings);
 
   int gpu_;
   std::vector<std::unique_ptr<GpuCopyStream>> streams_;
@@ -50,7 +53,8 @@ class GpuMemory : public Memory {
   std::vector<std::unique_ptr<IsolatedBlock>> blocks_;
   std::vector<GpuAllocation> exact_blocks_;
   GpuAllocation found_;
-  std::uint64_t last_found_ = 0;  // what found_ holds
+  PinnedMemory any_found_ = allocate_pinned_memory(sizeof(unsigned));
+  std::map<const std::byte*, GpuAllocation> patterns_;  // by their place in the host's memory
 };
 
 }  // namespace gridrun
