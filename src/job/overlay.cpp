@@ -44,7 +44,7 @@ NodePtr merged(const NodePtr& base, const NodePtr& over, std::string_view key) {
   Node result = *base;
   result.position = over->position;
   // An input's source is replaced whole, and so is what a path is swept over.
-  const bool whole_values = key == "inputs" || key == "sweep";
+  const bool whole_values = key == "inputs" || key == "scratch" || key == "sweep";
   std::unordered_map<std::string_view, std::size_t> places;
   for (const Entry& entry : base->entries) places.emplace(entry.key->text, places.size());
   for (const Entry& entry : over->entries) {
@@ -104,7 +104,8 @@ NodePtr replaced(const NodePtr& node, std::span<const NodePtr> path, std::size_t
     return make_node(std::move(list));
   }
   Node map = as_long_form(node, path, depth, sizes);
-  if (depth == 2 && path[0]->text == "inputs" && is_one_of(key->text, source_keys())) {
+  if (depth == 2 && is_one_of(path[0]->text, words("inputs", "scratch")) &&
+      is_one_of(key->text, source_keys())) {
     std::erase_if(map.entries, [&](const Entry& entry) {
       return entry.key->text != key->text && is_one_of(entry.key->text, source_keys());
     });
@@ -151,8 +152,8 @@ NodePtr without_search_of(const Node& tune, const JobPath& path) {
 }  // namespace
 
 bool holds_user_names(std::string_view key) {
-  return is_one_of(key, words("params", "inputs", "outputs", "expect", "defines", "symbols",
-                              "metrics", "limits"));
+  return is_one_of(key, words("params", "inputs", "outputs", "scratch", "expect", "defines",
+                              "symbols", "metrics", "limits"));
 }
 
 JobPath::JobPath(const Node& text) {

@@ -96,6 +96,17 @@ def test_check_holds_a_launcher_to_its_signature(gridrun):
         assert message in gridrun("check", "job.yaml", "--set", change, code=2).stderr
 
 
+def test_scratch_is_named_and_replaced_as_an_input_is(gridrun):
+    job = """
+        defaults: {dtype: i32, shape: 4, scratch: {Sum: {uniform: [0, 5]}}, args: [y, Sum],
+                   kernel: {file: k.cu, name: accumulates}, expect: {y: {formula: 7}}}
+        jobs:
+          - {name: merged, scratch: {Sum: {constant: 6}}}
+          - {name: swept, sweep: {scratch.Sum.constant: [6]}}
+    """
+    assert list(gridrun.run(job)) == ["merged", "swept[scratch.Sum.constant=6]"]
+
+
 def test_each_case_starts_from_fresh_variables(gridrun, device):
     results = gridrun.run(
         """
