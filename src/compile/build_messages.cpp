@@ -40,15 +40,20 @@ bool is_in_wrapper(std::string_view line) {
   return mentions(line, job_names_place) || mentions(line, "gridrun_");
 }
 
+// Of nvcc's front end, which numbers them. Where a build fails they would bury the errors.
+bool is_warning(std::string_view line) {
+  return mentions(line, "): warning #") || line.starts_with("Remark: ");
+}
+
 // nvcc's front end follows each message with the line of source, and a mark under it.
 std::string own_messages(std::string_view messages) {
   std::string kept;
   bool skipping = false;
   for (const std::string_view line : split(messages, '\n')) {
-    if (!line.starts_with(' ')) skipping = is_in_wrapper(line);
+    if (!line.starts_with(' ')) skipping = is_in_wrapper(line) || is_warning(line);
     if (skipping || is_in_wrapper(line) || line.starts_with("ptxas info") ||
-        line.starts_with("collect2:") || mentions(line, "bytes stack frame") ||
-        trim(line).empty()) {
+        mentions(line, "aborted due to errors") || line.starts_with("collect2:") ||
+        mentions(line, "bytes stack frame") || trim(line).empty()) {
       continue;
     }
     kept += fmt::format("\n{}", line.starts_with("./") ? line.substr(2) : line);
@@ -146,6 +151,10 @@ void require_working_machine(std::string_view messages, const Path& folder) {
           line));
     }
   }
+}
+
+bool needs_hopper_features(std::string_view messages) {
+  return mentions(messages, "not supported on .target 'sm_90'");
 }
 
 bool blames_job_names(std::string_view messages) {

@@ -16,6 +16,9 @@ std::vector<std::string> toolkit_libraries_for(std::string_view messages);
 // Throws MachineFailure if the build in `folder` failed for want of disk or memory.
 void require_working_machine(std::string_view messages, const Path& folder);
 
+// Whether ptxas refused an instruction that only sm_90a has, such as wgmma.
+bool needs_hopper_features(std::string_view messages);
+
 // Whether all the errors lie in what the job named, and none in the user's files.
 bool blames_job_names(std::string_view messages);
 

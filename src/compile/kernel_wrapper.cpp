@@ -55,9 +55,10 @@ template <class... Symbols> constexpr auto describe_symbols(Word marker) {
   return Table<sizeof...(Symbols)>{marker, sizeof...(Symbols), {symbol_code<Symbols>...}};
 }
 
-template <class Signature> struct Overload;
-template <class... Parameters> struct Overload<void(Parameters...)> {
-  template <class Result> static constexpr auto of(Result (*function)(Parameters...)) { return function; }
+// Result cannot be deduced if one of the overloads is a template, and is then what a call gives.
+template <class Signature, class Called> struct Overload;
+template <class... Parameters, class Called> struct Overload<void(Parameters...), Called> {
+  template <class Result = Called> static constexpr auto of(Result (*function)(Parameters...)) { return function; }
 };
 
 template <class... Parameters, std::size_t... I>
@@ -138,8 +139,17 @@ std::string function_pointer(std::size_t index, const ExportedFunction& function
   for (std::size_t i = alias.namespaces.size(); i-- > 0;) {
     text = fmt::format("namespace {} {{ {} }}", alias.namespaces[i], text);
   }
-  return fmt::format("{}\n{}gridrun_wrapper::Overload<{}>::of(&{});\n", text, start, signature,
-                     function.name);
+  text += fmt::format("\nvoid gridrun_result_{}(...);\n", index);
+  if (!alias.is_kernel) {
+    text += fmt::format(
+        "template <class... gridrun_types> auto gridrun_result_{}(void (*)(gridrun_types...)) -> "
+        "decltype({}(std::declval<gridrun_types>()...));\n",
+        index, function.name);
+  }
+  return fmt::format(
+      "{0}{1}gridrun_wrapper::Overload<{2}, "
+      "decltype(gridrun_result_{3}(({2}*)nullptr))>::of(&{4});\n",
+      text, start, signature, index, function.name);
 }
 
 std::string exported_functions(const std::vector<ExportedFunction>& functions) {

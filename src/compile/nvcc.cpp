@@ -261,7 +261,13 @@ std::vector<std::string> build_recipe(const KernelVariant& variant, int architec
 
 NvccResult run_nvcc(const KernelVariant& variant, const Exports& exports, int architecture,
                     const Path& folder) {
-  return Build(variant, architecture, folder).run(exports);
+  NvccResult result = Build(variant, architecture, folder).run(exports);
+  if (variant.runtime_folder.empty() || !needs_hopper_features(result.messages)) return result;
+  // The CPU's build is for plain sm_90, so that code which can do without wgmma does. Other code
+  // must still compile: its other kernels run, and the instruction is refused by name.
+  KernelVariant for_hopper = variant;
+  for_hopper.flags.emplace_back("-arch=sm_90a");
+  return Build(for_hopper, architecture, folder).run(exports);
 }
 
 NvccResult preprocess(const KernelVariant& variant, int architecture, const Path& folder) {

@@ -136,6 +136,21 @@ def test_native_is_the_gpu_that_runs_and_hopper_has_wgmma(gridrun, has_gpu):
     assert len(builds(gridrun)) == 1
 
 
+def test_wgmma_stops_only_its_own_kernel_on_the_cpu(gridrun):
+    code = '__global__ void fence(float*) { asm volatile("wgmma.fence.sync.aligned;"); }\n' + FLOAT
+    write_job(gridrun, code, rest="launch: {block: 1}, sweep: {kernel.name: [k, fence]}")
+    plain, fence = gridrun.json("run", "job.yaml", *ON_CPU, code=3)["results"]
+    assert (plain["status"], fence["status"]) == ("unverified", "not_run")
+    assert "wgmma.fence" in fence["message"]
+
+
+def test_warnings_do_not_hide_what_ptxas_refused(gridrun):
+    write_job(gridrun, '__global__ void odd() { int unused; asm volatile("nonsense;"); }\n' + FLOAT)
+    errors = refusal(gridrun)
+    assert "nonsense" in errors
+    assert "never referenced" not in errors
+
+
 def test_a_missing_header_is_not_blamed_on_another(gridrun):
     gridrun.write("here.h", FLOAT)
     write_job(gridrun, '#include "here.h"\n#include "gone.h"')
@@ -208,7 +223,8 @@ NAMES = """
     __global__ void fill(float* y) {}
     __global__ void fill(float* y, int value = 3) {}
     __global__ void fill(float* y, short value) {}
-    void fill(int* y, cudaStream_t stream) { tiled<int, 1><<<1, 1, 0, stream>>>(y); }
+    template <int N> __global__ void fill(char* y) {}
+    long fill(int* y, cudaStream_t stream) { return tiled<int, 1><<<1, 1, 0, stream>>>(y), 1; }
     }
     __global__ void second(float* y) {}
     void forward(float* y) { second<<<1, 1>>>(y); }
