@@ -102,6 +102,8 @@ struct OutsideProcess {
   int exit_code = 0;
   std::optional<TextPattern> output;  // must be found in what it prints
   std::vector<MetricPattern> metrics;
+  // Files that a program opens by name: each one's place in the case's folder, and where it is.
+  std::vector<std::pair<std::filesystem::path, std::filesystem::path>> data;
 };
 
 // A test of the device's memory, or of one way to copy. It has no buffers.

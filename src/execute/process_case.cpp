@@ -180,24 +180,41 @@ void run_process(Command command, const Case& spec, const CaseContext& context,
   if (process.output) result.evidence.push_back({"stdout", "itself"});
 }
 
-BuiltProgram build_of(const Case& spec, const CaseContext& context) {
-  return context.device.build(spec.program.process()->build.value_or(KernelVariant{}),
-                              context.case_folder);
+PlacedProgram::PlacedProgram(const Case& spec, const CaseContext& context)
+    : built_(context.device.build(spec.program.process()->build.value_or(KernelVariant{}),
+                                  context.case_folder)),
+      command_(command_for({built_.executable}, context)) {
+  const OutsideProcess& process = *spec.program.process();
+  const Path name = Path(spec.program.name).stem();
+  command_.arguments = {"./" + name.native()};
+  std::ranges::copy(process.arguments, std::back_inserter(command_.arguments));
+  if (command_.environment)
+    command_.environment = with_settings(*command_.environment, built_.settings);
+
+  // A case that was cut short may have left its own.
+  const auto clear = [&](const Path& place) {
+    const Path path = placed_.emplace_back(context.case_folder / place);
+    make_folders(path.parent_path());
+    std::filesystem::remove(path);
+    return path;
+  };
+  std::error_code error;
+  std::filesystem::create_symlink(built_.executable, clear(name), error);
+  // Some file systems have no links.
+  if (error) std::filesystem::copy_file(built_.executable, placed_.back());
+  for (const auto& [place, file] : process.data) std::filesystem::copy_file(file, clear(place));
 }
 
-Command command_for(const Case& spec, const BuiltProgram& built, const CaseContext& context) {
-  std::vector<std::string> arguments = spec.program.process()->arguments;
-  arguments.insert(arguments.begin(), built.executable);
-  Command command = command_for(std::move(arguments), context);
-  if (command.environment)
-    command.environment = with_settings(*command.environment, built.settings);
-  return command;
+PlacedProgram::~PlacedProgram() {
+  std::error_code ignored;
+  for (const Path& path : placed_) std::filesystem::remove(path, ignored);
 }
 
 void run_program(const Case& spec, const CaseContext& context, CaseResult& result) {
-  const BuiltProgram built = build_of(spec, context);
+  const PlacedProgram program(spec, context);
+  const BuiltProgram& built = program.built();
   result.emulated = built.collect != nullptr;
-  run_process(command_for(spec, built, context), spec, context, result);
+  run_process(program.command(), spec, context, result);
   if (built.collect) {
     // If this throws, the case is not run, however the program took the error that it was given.
     const std::optional<Failure> ending = std::exchange(result.failure, std::nullopt);

@@ -10,9 +10,23 @@ namespace gridrun {
 // is no such program.
 Command command_for(std::vector<std::string> arguments, const CaseContext& context);
 
-// A `program` job's executable, and the command that starts it.
-BuiltProgram build_of(const Case& spec, const CaseContext& context);
-Command command_for(const Case& spec, const BuiltProgram& built, const CaseContext& context);
+// A `program` job, built. While this lives, the case's folder has the executable, under its
+// source's name, and copies of its data.
+class PlacedProgram {
+ public:
+  PlacedProgram(const Case& spec, const CaseContext& context);
+  PlacedProgram(const PlacedProgram&) = delete;
+  PlacedProgram& operator=(const PlacedProgram&) = delete;
+  ~PlacedProgram();
+
+  [[nodiscard]] const BuiltProgram& built() const { return built_; }
+  [[nodiscard]] const Command& command() const { return command_; }
+
+ private:
+  BuiltProgram built_;
+  Command command_;
+  std::vector<Path> placed_;
+};
 
 // Runs `command`, and fills in the result's `process`, metrics, failure and evidence.
 void run_process(Command command, const Case& spec, const CaseContext& context, CaseResult& result);

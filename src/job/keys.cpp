@@ -184,6 +184,7 @@ constexpr auto key_table = [] {
 
     {program, "file", "text", "the source that has `main`, relative to the job file", "required"},
     {program, "sources", "texts", "more files to compile and link"},
+    {program, "data", "texts", "files that it opens by name, which are frozen and copied into its folder"},
     {program, "defines", "{setting}", "as for a kernel, and so are the next four"},
     {program, "include", "texts", "folders to search for headers"},
     {program, "libs", "texts", "libraries to link"},

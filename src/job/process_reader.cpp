@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 #include "job/variant_reader.hpp"
@@ -49,6 +50,22 @@ void add_arguments(CaseReader& reader, std::span<const Node* const> nodes,
     process.arguments.push_back(
         is_file ? reader.inputs.locate(word, JobInputs::Use::in_place).native() : word);
   }
+}
+
+// A file keeps its place relative to the source, as if the program were built and started there.
+void add_data(CaseReader& reader, const Node& item, const Path& source, OutsideProcess& process) {
+  const Path written = as_text(item, "a data file");
+  Path place =
+      written.lexically_normal().lexically_relative(source.parent_path().lexically_normal());
+  if (place.empty() || *place.begin() == "..") place = written.filename();
+  const std::array<Path, 3> taken = {source.stem(), "stdout.txt", "stderr.txt"};
+  const Path path =
+      located(item, [&] { return reader.inputs.locate(written, JobInputs::Use::data); });
+  if (std::ranges::count(taken, *place.begin()) > 0 ||
+      std::ranges::any_of(process.data, [&](const auto& each) { return each.first == place; })) {
+    throw JobError(item, fmt::format("the program's folder already has a '{}'", place.native()));
+  }
+  process.data.emplace_back(place, path);
 }
 
 TextPattern read_pattern(const Node& node, std::string_view what) {
@@ -169,6 +186,11 @@ void read_program_case(CaseReader& reader, const Node& program) {
   variant.is_program = true;
   reader.spec.program = {.name = variant.file.filename(), .repeatable = false, .portable = false};
   OutsideProcess process{.build = std::move(variant)};
+  if (const Node* const data = program.find("data")) {
+    for (const Node* const item : as_items(*data, "data")) {
+      add_data(reader, *item, program.find("file")->text, process);
+    }
+  }
   read_process_keys(reader, process);
   reader.spec.program.code = std::move(process);
   if (!reader.job.find("expect")) {

@@ -34,13 +34,6 @@ bool is_about_the_kernel(std::string_view findings) {
       signs, [&](std::string_view sign) { return findings.find(sign) != std::string_view::npos; });
 }
 
-// What the sanitizer is to start.
-Command watched_command(const Case& spec, const CaseContext& context, int gpu, std::size_t index) {
-  if (spec.program.process()) return command_for(spec, build_of(spec, context), context);
-  return {{own_executable(), "launch-once", context.run_folder, std::to_string(index),
-           std::to_string(gpu)}};
-}
-
 std::optional<Failure> run_sanitizers(const Case& spec, const CaseContext& context, int gpu,
                                       const CaseResult& result) {
   // Instrumented kernels run about a hundred times slower.
@@ -48,7 +41,11 @@ std::optional<Failure> run_sanitizers(const Case& spec, const CaseContext& conte
   const ScopedDeadline deadline(context.worker, Activity::sanitizer, seconds);
   for (const auto& [tool, reason] :
        {std::pair{"memcheck", Reason::out_of_bounds}, {"racecheck", Reason::unstable}}) {
-    Command command = watched_command(spec, context, gpu, result.key.index);
+    std::optional<PlacedProgram> program;
+    Command command = spec.program.process()
+                          ? program.emplace(spec, context).command()
+                          : Command{{own_executable(), "launch-once", context.run_folder,
+                                     std::to_string(result.key.index), std::to_string(gpu)}};
     command.arguments.insert(
         command.arguments.begin(),
         {sanitizer_path(), "--tool", tool, "--error-exitcode", std::to_string(found_errors),

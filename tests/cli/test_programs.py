@@ -50,6 +50,42 @@ def test_a_cu_file_runs_with_no_job_file(gridrun, device):
     assert "no values were compared" in shown
 
 
+def test_a_program_has_its_name_and_its_data_beside_it(gridrun, device):
+    gridrun.write(
+        "src/reader.cu",
+        """
+        #include <cstdio>
+        int main(int count, char** words) {
+          std::printf("%s", words[0]);
+          for (int i = 1; i < count; ++i) {
+            std::FILE* file = std::fopen(words[i], "r+");
+            std::printf(" %c", std::fgetc(file));
+            std::rewind(file);
+            std::fputc('?', file);
+          }
+        }
+        """,
+    )
+    gridrun.write("src/tables/near.dat", "n")
+    gridrun.write("far.dat", "f")
+    job = """
+        jobs:
+          - program: {file: src/reader.cu, data: [src/tables/near.dat, far.dat]}
+            args: [tables/near.dat, far.dat]
+            expect: {stdout: '^[.]/reader n f$'}
+    """
+    gridrun.write("job.yaml", job)
+    gridrun("run", "job.yaml", "--device", device, "--out", "run")
+    (gridrun.folder / "far.dat").unlink()
+    gridrun("reproduce", "run")
+    left = {path.name for path in (gridrun.folder / "run/outputs").rglob("*") if path.is_file()}
+    assert left == {"stdout.txt", "stderr.txt"}
+
+    gridrun.write("near.dat", "x")
+    twice = gridrun("check", "job.yaml", "--set", "program.data=[near.dat, ./near.dat]", code=2)
+    assert "the program's folder already has a 'near.dat'" in twice.stderr
+
+
 @pytest.mark.parametrize(
     ("misuse", "reason", "text"),
     [
