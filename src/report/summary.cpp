@@ -59,9 +59,11 @@ std::vector<std::string> summary_row(const Manifest& manifest, const CaseResult&
   if (const auto speedup = result.speedup(); speedup && result.baseline) {
     note = fmt::format("{:.2f}x the speed of {}", *speedup, shortened(result.baseline->name, 60));
   }
-  if (result.process) note = shortened(format_metrics(result), 200);
-  if (result.process && note.empty() && !result.failure && result.evidence.size() < 2)
-    note = "no values were compared";
+  if (result.process && result.why_not_run.empty()) {
+    note = shortened(format_metrics(result), 200);
+    if (note.empty() && !result.failure && result.evidence.size() < 2)
+      note = "no values were compared";
+  }
   if (measured.telemetry && measured.telemetry->throttled) note = "throttled";
   return {result.name.id,
           place_of(manifest, result),

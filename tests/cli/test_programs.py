@@ -126,6 +126,16 @@ def test_a_call_that_the_cpu_lacks_is_named(gridrun):
     assert (result["status"], "cudaFreeArray" in result["message"]) == ("not_run", True)
 
 
+def test_the_summary_says_which_instruction_stopped_a_program(gridrun):
+    gridrun.write(
+        "main.cu",
+        """__global__ void k() { asm volatile("barrier.cluster.arrive;"); }
+        int main() { k<<<1, 1>>>(); }""",
+    )
+    summary = gridrun("run", "main.cu", "--device", "cpu", code=3).stdout
+    assert "main.cu:1: clusters are not supported" in summary
+
+
 def test_the_runtime_answers_as_an_h100s_does(gridrun):
     source = ROOT / "tests/cli/programs/runtime_calls.cu"
     run = gridrun("run", source, "--device", "cpu", code=1)  # it ends with a trap
