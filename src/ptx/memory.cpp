@@ -172,7 +172,9 @@ std::vector<Finding> Memory::unset_values_in(const Allocation& allocation, std::
     if (state < first_origin || seen[state]) continue;
     seen[state] = true;
     const Origin from = origin(state);
-    const std::string element = allocation.element_name(static_cast<std::int64_t>(at), 1);
+    const std::string element = allocation.element_size == 0
+                                    ? fmt::format("byte {} of {}", at, allocation.name)
+                                    : allocation.element_name(static_cast<std::int64_t>(at), 1);
     findings.push_back({FindingKind::uninitialized,
                         fmt::format("{}, and the value reaches {}", from.what, element),
                         from.read});

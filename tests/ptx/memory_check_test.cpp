@@ -27,6 +27,39 @@ TEST(Bounds, AStrayAccessIsNamedAtAnyDistanceAndInAnySpace) {
   EXPECT_THAT(run_body("ld.global.u32 %r0, [%own+896];").found(), IsEmpty());
 }
 
+TEST(Bounds, AnAllocaEndsAtItsSizeAndWithItsFunction) {
+  expect_stop("alloca.u64 %d0, 8; st.local.u32 [%d0+8], 1;", Ending::stray_access,
+              "byte 8 is past");
+  expect_stop("alloca.u64 %d0, -1;", Ending::trap, "the stack overflows");
+  expect_stop("stackrestore.u64 %out;", Ending::invalid_address, "stacksave did not return");
+  const Outcome dangling =
+      run_body("call (%d0), make; ld.local.u32 %r0, [%d0];",
+               {.functions = ".func (.reg .b64 array) make() { alloca.u64 array, 8; }"});
+  EXPECT_THAT(dangling.findings.at(0).message, HasSubstr("whose function has returned"));
+}
+
+TEST(UnsetValues, TheToolkitsKernelsMayBranchOnTheirOwnSharedMemoryAlone) {
+  const auto branch = [](std::string_view file, std::string_view before) {
+    return run_body(
+        fmt::format(".loc 1 7 0\n{} ld.shared.u32 %r0, [%slot]; setp.eq.u32 %p0, %r0, 0; @%p0 ret;",
+                    before),
+        {.starts_unset = true, .functions = fmt::format(R"(.file 1 "{}")", file)});
+  };
+  constexpr std::string_view toolkit = "/include/thrust/sets.h";
+  EXPECT_THAT(branch(toolkit, "").found(), IsEmpty());
+  EXPECT_THAT(branch("own.cu", "").found(), ElementsAre("uninitialized 7 7"));
+  EXPECT_THAT(branch(toolkit, "ld.global.u32 %r0, [%own]; st.shared.u32 [%slot], %r0;").found(),
+              ElementsAre("uninitialized 7 7"));
+}
+
+TEST(UnsetValues, OneInABufferOfUnknownTypeIsPlacedByItsByte) {
+  Memory memory;
+  Allocation& buffer = memory.allocate("buffer #1", 16, Owner::runtime);
+  buffer.states[8] = memory.add_origin({.what = "it is unset"});
+  EXPECT_EQ(memory.unset_values_in(buffer, 0, 16).at(0).message,
+            "it is unset, and the value reaches byte 8 of buffer #1");
+}
+
 TEST(Bounds, AnAllowedStrayAccessReadsZerosAndWritesNothing) {
   const Outcome outcome = run_body(
       "st.global.u32 [%own+64], 9;\nld.global.u32 %r0, [%own+64]; add.u32 %r0, %r0, 1; bar.sync 0;"

@@ -179,6 +179,28 @@ TEST(Races, ARacyReadIsAnErrorOnlyIfItsValueIsUsed) {
   }
 }
 
+TEST(Races, OnlyTheToolkitsKernelsMayOverwriteAReadAfterALookBack) {
+  const auto compact_in = [](std::string_view file) {
+    return run_body(
+        ".loc 1 7 0\nsetp.eq.u32 %p0, %b, 1; @%p0 bra WAIT;"
+        "ld.global.u32 %r0, [%out+4]; add.u32 %r0, %r0, 1; st.relaxed.gpu.u32 [%out], %r0; ret;"
+        "WAIT: ld.relaxed.gpu.u32 %r1, [%out]; setp.eq.u32 %p1, %r1, 0; @%p1 bra WAIT;"
+        "st.global.u32 [%out+4], 5;",
+        {.blocks = 2, .threads = 1, .functions = fmt::format(R"(.file 1 "{}")", file)});
+  };
+  EXPECT_THAT(compact_in("/include/cub/select.cuh").found(), IsEmpty());
+  EXPECT_THAT(compact_in("own.cu").found(), ElementsAre("race 7 7"));
+}
+
+TEST(Races, TheScratchOfCooperativeGroupsIsNotChecked) {
+  const auto trade_in = [](std::string_view array) {
+    return run_body(
+        fmt::format("mov.u32 %r0, {}; ld.shared.u32 %r1, [%r0]; st.shared.u32 [%r0], %t;", array));
+  };
+  EXPECT_THAT(trade_in("%reserved_smem_offset_1").found(), IsEmpty());
+  EXPECT_THAT(trade_in("tile").found(), testing::Not(IsEmpty()));
+}
+
 // Accesses of several widths to the first 768 bytes at %d0, most of them to whole rows.
 std::string random_accesses(std::mt19937& random) {
   std::string text;

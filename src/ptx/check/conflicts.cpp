@@ -68,6 +68,14 @@ bool is_observed_flag(const Warp& warp, const Conflict& conflict) {
          warp.order.ordering({event.block, 0, event.thread}, conflict.lane) != Ordering::unordered;
 }
 
+// The toolkit's kernels compact an array in place: a block overwrites what an earlier one has read
+// once it has polled for a count that depends on that read, with no fence.
+bool follows_look_back(const Kernel& kernel, const Conflict& conflict) {
+  const auto& [site, event, repeats] = conflict.earlier;
+  return kernel.polls && site.position.in_toolkit && conflict.own.site.position.in_toolkit &&
+         !site.writes && event.block < conflict.own.event.block;
+}
+
 std::optional<FindingKind> kind_of(const Warp& warp, const Conflict& conflict) {
   const bool atomic = conflict.both_strong() && conflict.scopes_suffice();
   if (atomic && !misuses_volatile(warp.grid.kernel, conflict.earlier.site, conflict.own.site)) {
@@ -75,6 +83,7 @@ std::optional<FindingKind> kind_of(const Warp& warp, const Conflict& conflict) {
   }
   const Ordering ordering = warp.order.ordering(conflict.earlier.event, conflict.lane);
   if (ordering == Ordering::ordered || is_observed_flag(warp, conflict)) return std::nullopt;
+  if (follows_look_back(warp.grid.kernel, conflict)) return std::nullopt;
   if (ordering == Ordering::lacks_acquire) {
     // The toolkit knows what its own GPUs need.
     if (conflict.own.site.position.from_toolkit) return std::nullopt;

@@ -83,8 +83,14 @@ LaneMask unset_lanes_of(const Span& span) {
   });
 }
 
+// Thrust's own kernels compare what lies past their data in shared memory, and drop the outcome.
+bool is_toolkits_scratch(const Warp& warp, const Span& span) {
+  return span.region->space == Space::shared && span.site->position.in_toolkit &&
+         !warp.frame().caller;
+}
+
 void copy_unset_states(Warp& warp, const Span& span, LaneMask lanes, AccessStates& states) {
-  ByteState origin = never_written;
+  ByteState origin = is_toolkits_scratch(warp, span) ? is_set : never_written;
   for (const unsigned lane : EachLane(lanes)) {
     for (unsigned byte = 0; byte < span.size; ++byte) {
       const ByteState state = span.region->states[span.offsets[lane] + byte];
@@ -219,8 +225,8 @@ ByteState origin_of_read(Warp& warp, const Span& span, unsigned lane) {
 void finish_access(Warp& warp, const Span& span, LaneMask unchanged) {
   Region& region = *span.region;
   if (region.space == Space::shared) {
-    // NOLINTNEXTLINE(*-static-cast-downcast)
-    static_cast<SharedRegion&>(region).accesses->check(warp, span, unchanged);
+    const auto& shared = static_cast<SharedRegion&>(region);  // NOLINT(*-static-cast-downcast)
+    if (!shared.reserved) shared.accesses->check(warp, span, unchanged);
   } else if (region.shadow) {
     check_global_races(warp, span, unchanged);
   }

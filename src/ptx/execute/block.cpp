@@ -15,7 +15,7 @@ constexpr std::uint64_t steps_in_a_slice = 1 << 18;
 
 SharedRegion::SharedRegion(const SharedArray& array, Address own_address, std::uint64_t bytes,
                            Arena& arena)
-    : starts_set(array.reserved), own_data(bytes, &arena), own_states(bytes, &arena) {
+    : reserved(array.reserved), own_data(bytes, &arena), own_states(bytes, &arena) {
   name = array.name;
   space = Space::shared;
   address = own_address;
@@ -47,7 +47,7 @@ void Block::start(std::uint64_t number) {
     std::ranges::fill(region->own_data, std::byte{0});
     std::ranges::fill(region->own_states, never_written);
     region->set_prefix = 0;
-    region->all_set = region->starts_set;
+    region->all_set = region->reserved;
     region->accesses->start_block();
   }
   phase_barriers.clear();

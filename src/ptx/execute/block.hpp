@@ -16,7 +16,7 @@ namespace gridrun::ptx {
 struct alignas(line_pair) SharedRegion : Region {
   SharedRegion(const SharedArray& array, Address own_address, std::uint64_t bytes, Arena& arena);
 
-  bool starts_set;
+  bool reserved;  // the toolkit's own, which counts as set and has no races that a user could mend
   std::pmr::vector<std::byte> own_data;
   std::pmr::vector<ByteState> own_states;
   std::unique_ptr<SharedAccesses> accesses;

@@ -4,22 +4,33 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "numeric/simd.hpp"
 
 namespace gridrun::ptx {
 namespace {
 
+template <class T>
+T* widen_lanes(std::pmr::vector<T>& items, std::uint64_t stride) {
+  std::pmr::vector<T> wider(stride * warp_size, items.get_allocator());
+  const std::size_t old = items.size() / warp_size;
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    std::copy_n(items.data() + (lane * old), old, wider.data() + (lane * stride));
+  }
+  items = std::move(wider);
+  return items.data();
+}
+
+// Keeps what the lanes hold.
 void make_room(LocalArea& area, std::uint64_t size, std::string_view what, const Function& owner) {
   area.space = Space::local;
   area.size = size;
-  if (size == 0) return;
+  if (size <= area.lane_stride) return;
   area.name = fmt::format("the {} of '{}'", what, owner.name);
-  area.lane_stride = round_up(size, 16);
-  area.own_data.resize(area.lane_stride * warp_size);
-  area.own_states.resize(area.own_data.size());
-  area.data = area.own_data.data();
-  area.states = area.own_states.data();
+  area.lane_stride = std::max(round_up(size, 16), 2 * area.lane_stride);
+  area.data = widen_lanes(area.own_data, area.lane_stride);
+  area.states = widen_lanes(area.own_states, area.lane_stride);
 }
 
 void clear_area(LocalArea& area, unsigned number) {
@@ -51,11 +62,24 @@ void Frame::start(LaneMask calling_lanes, Frame* calling_frame) {
   lanes = calling_lanes;
   caller = calling_frame;
   depth = caller ? caller->depth + 1 : 0;
+  locals.size = function.local_bytes;
+  stack_tops_.clear();
   stack_bytes = (caller ? caller->stack_bytes : 0) + parameters.size + locals.size;
   std::memset(registers_, 0, function.register_bytes);
   std::ranges::fill(unset_, Unset{});
   clear_area(parameters, 2 * depth);
   clear_area(locals, (2 * depth) + 1);
+}
+
+void Frame::set_stack_top(unsigned lane, std::uint64_t top) {
+  stack_tops_.resize(warp_size, function.local_bytes);
+  if (top > locals.size) {
+    stack_bytes += top - locals.size;
+    make_room(locals, top, "local arrays", function);
+  }
+  if (const std::uint64_t old = std::exchange(stack_tops_[lane], top); top < old) {
+    std::fill_n(locals.states + (lane * locals.lane_stride) + top, old - top, never_written);
+  }
 }
 
 void Frame::fill(Slot slot, LaneMask where, std::uint64_t value) const {

@@ -62,6 +62,12 @@ class alignas(line_pair) Frame {
   void fill(Slot slot, LaneMask where, std::uint64_t value) const;
   Unset& unset(Slot slot) { return unset_[slot.number]; }
 
+  // Where a lane's local arrays end. `locals` grows to the highest end that any lane has had.
+  [[nodiscard]] std::uint64_t stack_top(unsigned lane) const {
+    return stack_tops_.empty() ? function.local_bytes : stack_tops_[lane];
+  }
+  void set_stack_top(unsigned lane, std::uint64_t top);
+
   // Where one lane's copy of an argument or a result lies; a register has no states.
   [[nodiscard]] std::byte* data_of(const Passed& passed, unsigned lane) const;
   [[nodiscard]] ByteState* states_of(const Passed& passed, unsigned lane) const;
@@ -85,6 +91,7 @@ class alignas(line_pair) Frame {
   std::pmr::vector<Line> storage_;
   std::byte* registers_;
   std::pmr::vector<Unset> unset_;
+  std::vector<std::uint64_t> stack_tops_;  // empty until there is an `alloca`
 };
 
 }  // namespace gridrun::ptx

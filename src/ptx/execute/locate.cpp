@@ -53,6 +53,10 @@ Region* region_at(const Warp& warp, Space space, Address address) {
     stop(Ending::invalid_address,
          "an address outside device memory, such as a host pointer, is used");
   }
+  if (window_of(address) == local_window && !local_area_at(warp, address)) {
+    stop(Ending::stray_access,
+         "an address is of a local array whose function has returned, or far from any array");
+  }
   const bool shared = window_of(address) == shared_window;
   warp.stop(Ending::stray_access, lane, access.site.verb(),
             fmt::format("an address is far from any {}array", shared ? "shared " : ""));

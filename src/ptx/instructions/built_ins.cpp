@@ -179,11 +179,12 @@ struct BuiltIn {
   std::uint64_t (*call)(const Caller&);
 };
 
-constexpr std::array<BuiltIn, 5> built_ins{{
+constexpr std::array<BuiltIn, 6> built_ins{{
     {"vprintf", 2, print},
     {"__assertfail", 1, fail_assertion},
     {"malloc", 1, allocate_on_heap},
     {"__nv_aligned_device_malloc", 1, allocate_on_heap},
+    {"__cuda_syscall_aligned_malloc", 1, allocate_on_heap},
     {"free", 1, free_on_heap},
 }};
 

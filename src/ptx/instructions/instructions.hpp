@@ -41,6 +41,7 @@ Made make_indexed_branch(Decoder& decoder);
 Made make_call(Decoder& decoder);
 Made make_ending(Decoder& decoder);
 Made make_sleep(Decoder& decoder);
+Made make_stack_change(Decoder& decoder);
 
 Made make_shuffle(Decoder& decoder);
 Made make_vote(Decoder& decoder);
