@@ -88,6 +88,14 @@ Allocation& Memory::add(std::unique_ptr<Allocation> allocation, bool on_host) {
   return added;
 }
 
+void Memory::renew(Allocation& allocation) {
+  allocation.own_data = ZeroedArray<std::byte>(allocation.size);
+  allocation.data = allocation.own_data.get();
+  allocation.mark_never_written();
+  allocation.freed = false;
+  owned_bytes_[allocation.owner] += allocation.size;
+}
+
 void Memory::release(Allocation& allocation) {
   owned_bytes_[allocation.owner] -= allocation.size;
   allocation.freed = true;

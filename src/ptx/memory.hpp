@@ -50,6 +50,8 @@ class Memory {
   // Makes the caller's bytes device memory, all set. Registered memory keeps its address.
   Allocation& adopt(std::string name, std::span<std::byte> bytes, Owner owner = Owner::caller);
   void release(Allocation& allocation);
+  // Gives released device memory its address back, as never written. Throws std::bad_alloc.
+  void renew(Allocation& allocation);
 
   // The allocation that an address belongs to or has strayed from; it may have been freed.
   [[nodiscard]] Allocation* find(Address address) const {

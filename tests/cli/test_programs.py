@@ -24,8 +24,6 @@ MISUSES = """
         cudaMemcpy(host, x, 4, cudaMemcpyDeviceToHost);
       }
       for (int i = 0, *y; misuse == "managed" && i < 12; ++i) cudaMallocManaged(&y, 4);
-      cudaGraph_t graph;
-      if (misuse == "graph" && (cudaGraphCreate(&graph, 0) || cudaGraphDestroy(graph))) return 1;
       if (misuse != "leak") cudaFree(x);
       if (misuse == "twice") cudaFree(x);
       if (misuse == "after") cudaMemset(x, 0, 4);
@@ -114,10 +112,14 @@ def test_a_failed_call_is_shown_beside_the_finding_that_it_caused(gridrun):
     assert "cudaMemcpy failed with cudaErrorInvalidValue" in shown
 
 
-def test_an_empty_graph_can_be_made(gridrun):
-    gridrun.write("main.cu", MISUSES)
-    (result,) = gridrun.json("run", "main.cu", "--device", "cpu", "--", "graph")["results"]
-    assert result["status"] == "passed"
+def test_a_graph_is_built_node_by_node(gridrun, device):
+    source = ROOT / "tests/cli/programs/graph_nodes.cu"
+    shown = gridrun("run", source, "--device", device).stdout
+    assert shown.startswith("1001 1001\n1020 1020\n7 nodes\n")
+    assert "never freed" not in shown
+    if device == "cpu":
+        shown = gridrun("run", source, "--device", device, "--", "late", code=1).stdout
+        assert "after it was freed" in shown
 
 
 def test_a_call_that_the_cpu_lacks_is_named(gridrun):

@@ -100,6 +100,35 @@ struct LaunchAttribute {
   alignas(8) std::array<unsigned, 16> value;
 };
 
+struct KernelNode {  // cudaKernelNodeParams
+  const void* function;
+  Extent3 grid;
+  Extent3 block;
+  unsigned shared_bytes;
+  void** arguments;
+  void** packed_arguments;
+};
+
+struct FillNode {  // cudaMemsetParams
+  void* pointer;
+  std::size_t pitch;
+  unsigned value;
+  unsigned element_size;
+  std::size_t width;
+  std::size_t height;
+};
+
+struct HostNode {  // cudaHostNodeParams
+  void (*function)(void*);
+  void* data;
+};
+
+struct AllocationNode {  // cudaMemAllocNodeParams
+  std::array<std::byte, 104> pool_and_access;
+  std::size_t bytes;
+  void* pointer;
+};
+
 struct Stream;
 
 struct LaunchConfiguration {

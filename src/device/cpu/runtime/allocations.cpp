@@ -57,6 +57,23 @@ MemoryType type_of(const ptx::Allocation* allocation) {
 
 }  // namespace
 
+// In a graph the address is known at once, and the memory is there from each launch on.
+void allocate_in_order(Runtime& runtime, void** pointer, std::size_t bytes, Stream* stream) {
+  const bool is_captured = runtime.stream_at(stream).capture != nullptr;
+  allocate(runtime, pointer, bytes, Owner::runtime);
+  if (!is_captured || bytes == 0) return;
+  ptx::Allocation& allocation = *runtime.memory.find(address_of(*pointer));
+  runtime.memory.release(allocation);
+  runtime.enqueue(stream, [&runtime, &allocation] {
+    if (!allocation.freed) runtime.memory.release(allocation);
+    runtime.memory.renew(allocation);
+  });
+}
+
+void free_in_order(Runtime& runtime, void* pointer, Stream* stream) {
+  runtime.enqueue(stream, [&runtime, pointer] { release(runtime, pointer, {Owner::runtime}); });
+}
+
 GRIDRUN_API Status cudaMalloc(void** pointer, std::size_t bytes) {
   return api_call([&](Runtime& runtime) { allocate(runtime, pointer, bytes, Owner::runtime); });
 }
@@ -99,19 +116,17 @@ GRIDRUN_API Status cudaFreeHost(void* pointer) {
   return api_call([&](Runtime& runtime) { release(runtime, pointer, {Owner::pinned}); });
 }
 
-GRIDRUN_API Status cudaMallocAsync(void** pointer, std::size_t bytes, Stream*) {
-  return cudaMalloc(pointer, bytes);
+GRIDRUN_API Status cudaMallocAsync(void** pointer, std::size_t bytes, Stream* stream) {
+  return api_call([&](Runtime& runtime) { allocate_in_order(runtime, pointer, bytes, stream); });
 }
 
-GRIDRUN_API Status cudaMallocFromPoolAsync(void** pointer, std::size_t bytes, void*, Stream*) {
-  return cudaMalloc(pointer, bytes);
+GRIDRUN_API Status cudaMallocFromPoolAsync(void** pointer, std::size_t bytes, void*,
+                                           Stream* stream) {
+  return cudaMallocAsync(pointer, bytes, stream);
 }
 
 GRIDRUN_API Status cudaFreeAsync(void* pointer, Stream* stream) {
-  return api_call([&](Runtime& runtime) {
-    // A graph needs its memory again at each launch.
-    if (!runtime.stream_at(stream).capture) release(runtime, pointer, {Owner::runtime});
-  });
+  return api_call([&](Runtime& runtime) { free_in_order(runtime, pointer, stream); });
 }
 
 GRIDRUN_API Status cudaHostRegister(void* pointer, std::size_t bytes, unsigned) {

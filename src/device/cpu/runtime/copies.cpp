@@ -78,6 +78,19 @@ std::byte* row_of(const CopySide& side, std::size_t y, std::size_t z) {
   return pointer_to(address_of(side.memory.pointer) + (row * side.memory.pitch) + side.position.x);
 }
 
+CopySide side_at(const void* pointer, std::size_t pitch) {
+  return {.memory = {pointer_to(address_of(pointer)), pitch}};
+}
+
+const ptx::Allocation& variable_at(Runtime& runtime, const void* on_host) {
+  const DeviceSymbol& symbol = runtime.symbol_at(on_host, Status::invalid_symbol);
+  const ptx::Allocation* variable = runtime.module_of(*symbol.binary).find_variable(symbol.name);
+  if (!variable) throw Failure(Status::invalid_symbol);
+  return *variable;
+}
+
+}  // namespace
+
 void copy(Runtime& runtime, const Copy3d& box, Stream* stream) {
   if (box.from.array || box.to.array) runtime.refuse("CUDA arrays are not supported");
   if (box.extent.x > std::min(box.to.memory.pitch, box.from.memory.pitch)) {
@@ -90,34 +103,25 @@ void copy(Runtime& runtime, const Copy3d& box, Stream* stream) {
   });
 }
 
-CopySide side_at(const void* pointer, std::size_t pitch) {
-  return {.memory = {pointer_to(address_of(pointer)), pitch}};
-}
-
 void copy(Runtime& runtime, void* to, const void* from, std::size_t bytes, CopyKind kind,
           Stream* stream) {
   copy(runtime, {side_at(from, bytes), side_at(to, bytes), {bytes, 1, 1}, kind}, stream);
 }
 
-void fill(Runtime& runtime, PitchedPointer memory, int value, Size3 extent, Stream* stream) {
+void fill(Runtime& runtime, PitchedPointer memory, unsigned value, Size3 extent, Stream* stream,
+          unsigned element_size) {
   if (extent.x > memory.pitch) throw Failure(Status::invalid_value);
-  runtime.enqueue(stream, [&runtime, memory, value, extent] {
+  runtime.enqueue(stream, [&runtime, memory, value, extent, element_size] {
     for_each_row(extent, [&](std::size_t y, std::size_t z) {
       const Place place = find_place(runtime, row_of({.memory = memory}, y, z), extent.x, "fills");
       required(place.allocation).mark_set(place.offset, extent.x);
-      std::memset(place.data, value, extent.x);
+      std::memset(place.data, static_cast<unsigned char>(value), extent.x);
+      for (std::size_t at = 0; element_size > 1 && at < extent.x; at += element_size) {
+        std::memcpy(place.data + at, &value, element_size);
+      }
     });
   });
 }
-
-const ptx::Allocation& variable_at(Runtime& runtime, const void* on_host) {
-  const DeviceSymbol& symbol = runtime.symbol_at(on_host, Status::invalid_symbol);
-  const ptx::Allocation* variable = runtime.module_of(*symbol.binary).find_variable(symbol.name);
-  if (!variable) throw Failure(Status::invalid_symbol);
-  return *variable;
-}
-
-}  // namespace
 
 GRIDRUN_API Status cudaMemcpy(void* to, const void* from, std::size_t bytes, CopyKind kind) {
   return api_call([&](Runtime& runtime) { copy(runtime, to, from, bytes, kind, nullptr); });

@@ -108,6 +108,11 @@ GRIDRUN_API Status cudaGetDevice(int* device) { return give(device, 0); }
 GRIDRUN_API Status cudaChooseDevice(int* device, const void*) { return give(device, 0); }
 GRIDRUN_API Status cudaDeviceCanAccessPeer(int* can, int, int) { return give(can, 0); }
 
+// It takes two devices.
+GRIDRUN_API Status cudaDeviceGetP2PAttribute(int*, int, int, int) {
+  return host_call([](Runtime&) { throw Failure(Status::invalid_device); });
+}
+
 GRIDRUN_API Status cudaSetDevice(int device) {
   return host_call([&](Runtime&) {
     if (device != 0) throw Failure(Status::invalid_device);

@@ -83,6 +83,8 @@ void check_launch(Runtime& runtime, const void* function, const ptx::Launch& lau
   throw Failure(too_large ? Status::cooperative_launch_too_large : Status::invalid_value, *why);
 }
 
+}  // namespace
+
 void launch_kernel(Runtime& runtime, const void* function, const LaunchConfiguration& configuration,
                    void** arguments, bool cooperative) {
   const ptx::Kernel& kernel = runtime.kernel_at(function);
@@ -105,8 +107,6 @@ void launch_kernel(Runtime& runtime, const void* function, const LaunchConfigura
   check_launch(runtime, function, launch);
   runtime.enqueue(stream, [&runtime, &kernel, launch] { run_kernel(runtime, kernel, launch); });
 }
-
-}  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc's own code calls these
 GRIDRUN_API Binary* __cudaRegisterFatBinary(const void* image) {

@@ -216,7 +216,7 @@ Stream& Runtime::stream_at(Stream* handle) {
 
 void Runtime::enqueue(Stream* stream, const Work& work) {
   if (const std::shared_ptr<Graph>& capture = stream_at(stream).capture) {
-    capture->steps.push_back(work);
+    capture->nodes.push_back({++nodes_made, work});
   } else {
     work();
   }

@@ -45,8 +45,17 @@ struct DeviceSymbol {
 
 using Work = std::function<void()>;
 
+// A node's handle is a number, which it keeps in each copy of its graph.
+using NodeNumber = std::uintptr_t;
+
+struct Node {
+  NodeNumber number;
+  Work work;
+};
+
+// Each node comes after those that it depends on.
 struct Graph {
-  std::vector<Work> steps;
+  std::vector<Node> nodes;
 };
 
 struct Stream {
@@ -125,6 +134,7 @@ class Runtime final : public Interpreter {
   std::map<int, std::size_t> limits;
   unsigned device_flags = 0;
   std::uint64_t allocations_made = 0;
+  NodeNumber nodes_made = 0;
   Status fault = Status::success;  // after a kernel's fault, every call fails with it
   ptx::Watcher watcher;
   Report report;
@@ -151,5 +161,17 @@ inline ptx::Address address_of(const void* pointer) { return std::bit_cast<ptx::
 inline std::byte* pointer_to(ptx::Address address) { return std::bit_cast<std::byte*>(address); }
 
 const char* error_name(Status status);
+
+// What a stream and a graph's node both do.
+void launch_kernel(Runtime& runtime, const void* function, const LaunchConfiguration& configuration,
+                   void** arguments, bool cooperative);
+void copy(Runtime& runtime, const Copy3d& box, Stream* stream);
+void copy(Runtime& runtime, void* to, const void* from, std::size_t bytes, CopyKind kind,
+          Stream* stream);
+// With the low `element_size` bytes of `value`.
+void fill(Runtime& runtime, PitchedPointer memory, unsigned value, Size3 extent, Stream* stream,
+          unsigned element_size = 1);
+void allocate_in_order(Runtime& runtime, void** pointer, std::size_t bytes, Stream* stream);
+void free_in_order(Runtime& runtime, void* pointer, Stream* stream);
 
 }  // namespace gridrun::runtime

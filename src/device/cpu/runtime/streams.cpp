@@ -1,4 +1,4 @@
-// Streams, events and graphs. Work is done as it is queued, which is an order that every stream
+// Streams, events and capture. Work is done as it is queued, which is an order that every stream
 // and event allows, so nothing ever has to wait.
 #include <utility>
 
@@ -144,49 +144,5 @@ GRIDRUN_API Status cudaStreamIsCapturing(Stream* stream, int* capturing) {
   return api_call(
       [&](Runtime& runtime) { required(capturing) = runtime.stream_at(stream).capture ? 1 : 0; });
 }
-
-GRIDRUN_API Status cudaGraphCreate(Graph** graph, unsigned) {
-  return api_call([&](Runtime& runtime) { required(graph) = runtime.graphs.add({}); });
-}
-
-GRIDRUN_API Status cudaGraphClone(Graph** copy, Graph* graph) {
-  return api_call(
-      [&](Runtime& runtime) { required(copy) = runtime.graphs.add(runtime.graphs.at(graph)); });
-}
-
-// A graph that is ready to launch is a copy of it.
-GRIDRUN_API Status cudaGraphInstantiate(Graph** ready, Graph* graph, unsigned long long) {
-  return cudaGraphClone(ready, graph);
-}
-
-GRIDRUN_API Status cudaGraphInstantiateWithFlags(Graph** ready, Graph* graph, unsigned long long) {
-  return cudaGraphClone(ready, graph);
-}
-
-GRIDRUN_API Status cudaGraphExecUpdate(Graph* ready, Graph* graph, int* outcome) {
-  return api_call([&](Runtime& runtime) {
-    runtime.graphs.at(ready) = runtime.graphs.at(graph);
-    required(outcome) = 0;
-  });
-}
-
-GRIDRUN_API Status cudaGraphGetNodes(Graph* graph, void** nodes, std::size_t* count) {
-  return api_call([&](Runtime& runtime) {
-    if (nodes) runtime.refuse("cudaGraphGetNodes can count a graph's nodes, but not list them");
-    required(count) = runtime.graphs.at(graph).steps.size();
-  });
-}
-
-GRIDRUN_API Status cudaGraphLaunch(Graph* ready, Stream* stream) {
-  return api_call([&](Runtime& runtime) {
-    for (const Work& step : runtime.graphs.at(ready).steps) runtime.enqueue(stream, step);
-  });
-}
-
-GRIDRUN_API Status cudaGraphDestroy(Graph* graph) {
-  return api_call([&](Runtime& runtime) { runtime.graphs.remove(graph); });
-}
-
-GRIDRUN_API Status cudaGraphExecDestroy(Graph* ready) { return cudaGraphDestroy(ready); }
 
 }  // namespace gridrun::runtime
