@@ -2,6 +2,7 @@
 // multiply-adds: in the largest tile, 128 for every six loads.
 #pragma once
 
+#include "kernels/matmul/row_writer.cuh"
 #include "kernels/matmul/shared_memory.cuh"
 #include "kernels/matmul/tile_shape.cuh"
 #include "kernels/matmul/tiling.cuh"
@@ -66,16 +67,19 @@ class CoreTile {
     return following;
   }
 
-  __device__ void store(const Product& product, TilePosition tile) const {
-    const ClippedWriter<T, 4> writer(product, tile.moved(first_row_, first_packet_ * 4));
+  // `ByRows` is for kernels that can spare RowWriter its shared memory.
+  template <bool ByRows = false>
+  __device__ void store(const Product& product, TilePosition tile) {
+    finish_all(sums);
+    if constexpr (ByRows) {
+      if (product.n() % 4 != 0) return store_by_rows(product, tile);
+    }
+    const ClippedWriter<T, 4, ByRows> writer(product, tile.moved(first_row_, first_packet_ * 4));
 #pragma unroll
     for (unsigned i = 0; i < rows; ++i) {
 #pragma unroll
       for (unsigned j = 0; j < columns; j += 4) {
-        const T* four = &sums[i][j];
-        writer.store(
-            i * lanes_down, j * lanes_across,
-            {finish<T>(four[0]), finish<T>(four[1]), finish<T>(four[2]), finish<T>(four[3])});
+        writer.store(i * lanes_down, j * lanes_across, packet_at(i, j));
       }
     }
   }
@@ -87,6 +91,25 @@ class CoreTile {
   static constexpr unsigned quads = Shape::k / quad_k;
   // A whole stage of a large tile would overflow the instruction cache.
   static constexpr unsigned quads_per_pass = large ? 256 / (rows * columns) : quads;
+
+  __device__ Packet<T> packet_at(unsigned i, unsigned j) const {
+    return {sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]};
+  }
+
+  __device__ void store_by_rows(const Product& product, TilePosition tile) const {
+    const unsigned row = first_row_ % lanes_down;
+    const unsigned column = first_packet_ % lanes_across * 4;
+    const RowWriter<T, N / WarpsAcross, Shape::warps> writer(
+        product, tile.moved(first_row_ - row, first_packet_ * 4 - column));
+#pragma unroll
+    for (unsigned i = 0; i < rows; ++i) {
+#pragma unroll
+      for (unsigned j = 0; j < columns; j += 4) {
+        writer.put(row, column + j * lanes_across, packet_at(i, j));
+      }
+      writer.flush(i * lanes_down);
+    }
+  }
 
   // Loads a quad's a and its first b.
   __device__ void load_quad(Packet<T> (&a)[rows], const Stage& stage, unsigned quad) {

@@ -3,6 +3,7 @@
 // and columns are dealt to the lanes in an order that avoids bank conflicts.
 #pragma once
 
+#include "kernels/matmul/row_writer.cuh"
 #include "kernels/matmul/shared_memory.cuh"
 #include "kernels/matmul/tile_shape.cuh"
 #include "kernels/matmul/tiling.cuh"
@@ -98,21 +99,45 @@ class F64Tile {
     return next;
   }
 
-  __device__ void store(const Product& product, TilePosition tile) const {
-    const unsigned first_column =
-        first_box() * Shape::box_columns + dealt_column(0, threadIdx.x % 4 * 2);
-    const ClippedWriter<double, 2> writer(product, tile.moved(first_row(), first_column));
+  // `ByRows` is as for CoreTile.
+  template <bool ByRows = false>
+  __device__ void store(const Product& product, TilePosition tile) {
+    finish_all(sums);
+    if constexpr (ByRows) {
+      if (product.n() % 2 != 0) return store_by_rows(product, tile);
+    }
+    const unsigned first_column = first_box() * Shape::box_columns + own_column();
+    const ClippedWriter<double, 2, ByRows> writer(product, tile.moved(first_row(), first_column));
 #pragma unroll
     for (unsigned i = 0; i < 2 * fragments_down; ++i) {
 #pragma unroll
       for (unsigned j = 0; j < fragments_across; ++j) {
-        const double* pair = &sums[i / 2][j][i % 2 * 2];
-        writer.store(i * 8, dealt_column(j, 0), {finish<double>(pair[0]), finish<double>(pair[1])});
+        writer.store(i * 8, dealt_column(j, 0), packet_at(i, j));
       }
     }
   }
 
  private:
+  // The thread's sums in its `i`th row, and fragment column `j`.
+  __device__ Packet<double> packet_at(unsigned i, unsigned j) const {
+    return {sums[i / 2][j][i % 2 * 2], sums[i / 2][j][i % 2 * 2 + 1]};
+  }
+
+  __device__ void store_by_rows(const Product& product, TilePosition tile) const {
+    const unsigned row = first_row() % 8;
+    const RowWriter<double, N / WarpsAcross, Shape::warps> writer(
+        product, tile.moved(first_row() - row, first_box() * Shape::box_columns));
+#pragma unroll
+    for (unsigned i = 0; i < 2 * fragments_down; ++i) {
+#pragma unroll
+      for (unsigned j = 0; j < fragments_across; ++j) {
+        writer.put(row, own_column() + dealt_column(j, 0), packet_at(i, j));
+      }
+      writer.flush(i * 8);
+    }
+  }
+
+  __device__ static unsigned own_column() { return dealt_column(0, threadIdx.x % 4 * 2); }
   __device__ static unsigned first_row() {
     return threadIdx.x / 32 / WarpsAcross * (M / WarpsDown) + dealt_row(threadIdx.x % 32 / 4);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "base/launch_shape.hpp"
 #include "kernels/arithmetic.hpp"
@@ -15,6 +16,19 @@ namespace gridrun::matmul {
 template <class T>
 __device__ T finish(arithmetic::Wide<T> sum) {
   return arithmetic::narrow<T>(sum + arithmetic::Wide<T>{});
+}
+
+// In place, for arrays of any rank whose sums have the type of c.
+template <class T, unsigned Count>
+__device__ void finish_all(T (&sums)[Count]) {
+#pragma unroll
+  for (T& sum : sums) {
+    if constexpr (std::is_array_v<T>) {
+      finish_all(sum);
+    } else {
+      sum = finish<T>(sum);
+    }
+  }
 }
 
 // Stores a thread's packets at offsets from its `corner`, leaving out whatever falls outside c.
