@@ -193,6 +193,11 @@ def test_a_bad_gpu_is_named_at_the_top_and_in_the_grid_though_its_cases_passed(r
     assert page.texts(".tile.bad b") == ["GPU failed"]
 
 
+def test_a_run_that_passed_on_a_bad_gpu_is_not_green(runs, show):
+    page = show(runs.damage(runs.make("a"), "GPU-0"))
+    assert page.texts("header.bad h1") == ["passed night, but a GPU or its node has failed"]
+
+
 @pytest.mark.parametrize(("nodes", "uuid"), [(FLEET, "GPU-b"), (None, "GPU-0")])
 def test_history_marks_the_night_and_the_line_of_a_bad_gpu(runs, show, nodes, uuid):
     nights = [runs.make(f"d{day}", nodes=nodes, day=day) for day in (1, 2, 3)]

@@ -21,10 +21,13 @@ function nodeLines({ node, causes, gpus }) {
 function verdictBanner({ verdict, run, comparison }) {
   const took = run.ended && duration(new Date(run.ended) - new Date(run.started));
   const drivers = [...new Set(run.devices.map((device) => device.driver).filter(Boolean))];
+  // Cases may pass on a GPU that has failed, and that must not look green.
+  const hasBadNode = (run.health ?? []).some((node) => node.verdict === "failed");
   return html(
-    `header.${toneOf(verdict)}`,
+    `header.${toneOf(hasBadNode ? "failed" : verdict)}`,
     {},
-    html("h1", {}, html("span.verdict", {}, verdict), " ", run.name),
+    html("h1", {}, html("span.verdict", {}, verdict), " ", run.name,
+      hasBadNode && verdict !== "failed" && ", but a GPU or its node has failed"),
     html("p.tally", {}, run.tally, run.state !== "finished" && ` (the run is ${run.state})`),
     comparison && html("p.tally", {}, `Against the baseline: ${comparison.tally}`),
     (run.health ?? []).flatMap(nodeLines),
