@@ -84,11 +84,16 @@ struct Marking {
 
 class Memory {
  public:
+  // allocate_spare() takes at most one part in so many of what is free.
+  static constexpr std::uint64_t spare_parts = 8;
+
   virtual ~Memory() = default;
 
   // Replaces all earlier blocks. The new ones start on 256-byte boundaries, and may be longer than
   // was asked. `exact` makes each an allocation of just its size, for a sanitizer to watch.
   virtual std::vector<Bytes> allocate(std::span<const std::uint64_t> sizes, bool exact) = 0;
+  // A block that outlasts allocate(), for what only saves time. Null if there is no room.
+  virtual std::shared_ptr<std::byte> allocate_spare(std::uint64_t bytes) = 0;
   // The most that allocate() could give. Asking is slow, so it may stop at `enough`.
   virtual std::uint64_t free_bytes(std::uint64_t enough) = 0;
   // `thread` is below thread_count(). Launches follow what stream 0 has queued.

@@ -102,7 +102,7 @@ class CaseRun {
     // Exact tests come first, so that the device is left with the job's own inputs.
     const std::optional<Failure> exact_failure = run_exact_tests();
     const TestData data = prepare("", spec_.checks, {});
-    upload_inputs(data.inputs);
+    record_inputs(load_inputs("", data.inputs, context_.case_folder));
     const std::optional<double> milliseconds = launch_first();
     verify(data);
     std::optional<Failure>& failure = result_.failure;
@@ -199,11 +199,11 @@ class CaseRun {
   std::optional<Failure> run_exact_test(const ExactTest& test, std::size_t output) {
     // A tolerance of zero asks for equal values, and lets the sign of a zero go.
     const OutputCheck check{output, test.reference, Tolerance{}};
-    const TestData data =
-        prepare(fmt::format("{} {}", output, test.name), {&check, 1}, test.sources);
-    upload(loaded(), data.inputs);
+    const std::string name = fmt::format("{} {}", output, test.name);
+    const TestData data = prepare(name, {&check, 1}, test.sources);
+    const std::vector<ArrayRecord> inputs = load_inputs(name, data.inputs, {});
     launch_for_checking(loaded());
-    std::optional<Failure> failure = check_launch(loaded(), data).failure;
+    std::optional<Failure> failure = judge_launch(name, data, inputs, Keep::none).failure;
     ++verify_.exact_tests;
     spdlog::info("{}: probe with {}: {}", id_, test.name, failure ? "failed" : "passed");
     if (failure) {
@@ -212,8 +212,31 @@ class CaseRun {
     return failure;
   }
 
-  void upload_inputs(const Inputs& inputs) {
-    result_.inputs = upload(loaded(), inputs, context_.case_folder);
+  // `name` is as for prepare().
+  std::vector<ArrayRecord> load_inputs(const std::string& name, const Inputs& inputs,
+                                       const Path& folder) {
+    const std::optional<PassedLaunch>* const passed = shared_.passed_launch(name);
+    return passed && *passed ? (*passed)->restore_inputs(loaded())
+                             : upload(loaded(), inputs, folder);
+  }
+
+  LaunchCheck judge_launch(const std::string& name, const TestData& data,
+                           const std::vector<ArrayRecord>& inputs, Keep keep) {
+    std::optional<PassedLaunch>* const passed = shared_.passed_launch(name);
+    if (passed && *passed && keep != Keep::all) {
+      const auto compare = [&] { return (*passed)->verdict_on(loaded()); };
+      if (const LaunchCheck* const same = clock_.during(Stage::verify, compare)) return *same;
+    }
+    LaunchCheck check = check_launch(loaded(), data, keep, context_.case_folder);
+    if (passed && !check.failure) {
+      passed->reset();
+      *passed = PassedLaunch::keep(loaded(), inputs, check);
+    }
+    return check;
+  }
+
+  void record_inputs(std::vector<ArrayRecord> inputs) {
+    result_.inputs = std::move(inputs);
     for (ArrayRecord& input : result_.inputs) make_relative(input);
     log_stage(Stage::generate);
     log_stage(Stage::load);
@@ -273,8 +296,7 @@ class CaseRun {
   }
 
   void verify(const TestData& data) {
-    const LaunchCheck check =
-        check_launch(loaded(), data, spec_.options.keep, context_.case_folder);
+    const LaunchCheck check = judge_launch("", data, result_.inputs, spec_.options.keep);
     result_.failure = check.failure;
     record_outputs(check.readback);
     verify_.mode = mode_on(device_, spec_);

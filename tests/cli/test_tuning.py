@@ -257,6 +257,42 @@ def test_the_reference_is_computed_once_for_each_set_of_inputs(gridrun):
 
 
 @pytest.mark.nvcc
+def test_only_a_point_that_leaves_all_as_a_passed_one_did_shares_its_verdict(gridrun, device):
+    gridrun.write(
+        "add.cu",
+        """
+        __global__ void add(float* x, float* y, int n, int mode) {
+          const int i = threadIdx.x;
+          if (mode != 2) y[i] += x[i];
+          if (i != n - 1) return;
+          if (mode == 3) x[i] = 0;
+          if (mode == 4) y[n] = 0;
+          if (mode == 5) y[i] += 1;
+          if (mode == 6) y[i] = nextafterf(y[i], 9);
+        }
+        """,
+    )
+    job = scale_job(
+        kernel={"file": "add.cu", "name": "add"},
+        params={"n": 32, "block": 32},
+        inputs={"x": {"uniform": [1, 2]}, "y": {"uniform": [1, 2]}},
+        args=["x", "y", "n", "mode"],
+        expect={"y": {"formula": "x + y"}},
+        sweep={"params.mode": {"from": 0, "to": 7}},
+        tune={"budget": 8},
+    )
+    results = tune(gridrun, job, device=device, code=1)["results"]
+    reasons = [None, None, "unwritten", "input_modified", "out_of_bounds", "mismatch", None, None]
+    assert [result["reason"] for result in results] == reasons
+    first, same, *_, rounded, last = results
+    assert "download" not in same["stage_ms"]
+    for key in ("inputs", "outputs"):
+        assert first[key] == same[key] == last[key]
+    assert first["verify"]["outputs"] == same["verify"]["outputs"] != rounded["verify"]["outputs"]
+    assert rounded["outputs"] != first["outputs"]
+
+
+@pytest.mark.nvcc
 def test_a_baseline_is_verified_as_a_kernel_or_a_launcher(gridrun, device):
     launcher = {"file": "scale.cu", "name": "launch_scale", "args": ["x", "y", "n", 64]}
     wrong = {"file": "scale.cu", "name": "thrice", "launch": {"block": 1, "grid": 1}}

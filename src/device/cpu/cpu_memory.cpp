@@ -26,6 +26,12 @@ std::vector<Bytes> CpuMemory::allocate(std::span<const std::uint64_t> sizes, boo
   return blocks;
 }
 
+std::shared_ptr<std::byte> CpuMemory::allocate_spare(std::uint64_t bytes) {
+  if (bytes == 0 || bytes > available_host_memory() / spare_parts) return nullptr;
+  const auto block = std::make_shared<HostMemory>(bytes);
+  return {block, block->bytes().data()};
+}
+
 std::uint64_t CpuMemory::free_bytes(std::uint64_t enough) {
   // Small cases skip the look at /proc. Large ones start afresh, to leave the host its memory.
   if (enough < (16 << 20)) return enough;

@@ -28,6 +28,7 @@ class CpuMemory : public Memory {
   CpuMemory();
 
   std::vector<Bytes> allocate(std::span<const std::uint64_t> sizes, bool exact) override;
+  std::shared_ptr<std::byte> allocate_spare(std::uint64_t bytes) override;
   std::uint64_t free_bytes(std::uint64_t enough) override;
   CopyStream& stream(unsigned thread) override { return streams_.at(thread); }
   std::optional<std::uint64_t> first_difference(const std::byte* left, const std::byte* right,

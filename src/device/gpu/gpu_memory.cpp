@@ -4,6 +4,21 @@
 #include "base/parallel.hpp"
 
 namespace gridrun {
+namespace {
+
+std::uint64_t in_pages(std::uint64_t bytes) {
+  return ceil_div(bytes, IsolatedBlock::page_bytes) * IsolatedBlock::page_bytes;
+}
+
+std::uint64_t unused_bytes(int gpu) {
+  select_gpu(gpu);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check_cuda(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  return free;
+}
+
+}  // namespace
 
 void GpuCopyStream::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   const BlockingCall call(BlockingStep::copying);
@@ -37,21 +52,25 @@ std::vector<Bytes> GpuMemory::allocate(std::span<const std::uint64_t> sizes, boo
     }
     return given;
   }
-  const auto in_pages = [&](std::size_t i) {
-    return ceil_div(sizes[i], IsolatedBlock::page_bytes) * IsolatedBlock::page_bytes;
-  };
   // Unmapping, unlike cudaFree, does not wait for what is queued.
   streams_[0]->wait();
   // All that does not fit goes first, to make room.
   blocks_.resize(sizes.size());
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (blocks_[i] && blocks_[i]->bytes().size() != in_pages(i)) blocks_[i].reset();
+    if (blocks_[i] && blocks_[i]->bytes().size() != in_pages(sizes[i])) blocks_[i].reset();
   }
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (!blocks_[i]) blocks_[i] = std::make_unique<IsolatedBlock>(gpu_, in_pages(i));
+    if (!blocks_[i]) blocks_[i] = std::make_unique<IsolatedBlock>(gpu_, in_pages(sizes[i]));
     given.push_back(blocks_[i]->bytes());
   }
   return given;
+}
+
+std::shared_ptr<std::byte> GpuMemory::allocate_spare(std::uint64_t bytes) {
+  const BlockingCall call(BlockingStep::allocating);
+  if (bytes == 0 || in_pages(bytes) > unused_bytes(gpu_) / spare_parts) return nullptr;
+  const auto block = std::make_shared<IsolatedBlock>(gpu_, in_pages(bytes));
+  return {block, block->bytes().data()};
 }
 
 std::uint64_t GpuMemory::free_bytes(std::uint64_t enough) {
@@ -59,11 +78,7 @@ std::uint64_t GpuMemory::free_bytes(std::uint64_t enough) {
   for (const auto& block : blocks_) held += block ? block->bytes().size() : 0;
   if (enough <= held) return held;
   const BlockingCall call(BlockingStep::allocating);
-  select_gpu(gpu_);
-  std::size_t free = 0;
-  std::size_t total = 0;
-  check_cuda(cudaMemGetInfo(&free, &total), "asking for the free memory");
-  return free + held;
+  return unused_bytes(gpu_) + held;
 }
 
 CopyStream& GpuMemory::stream(unsigned thread) {

@@ -32,6 +32,7 @@ class GpuMemory : public Memory {
   explicit GpuMemory(int gpu);
 
   std::vector<Bytes> allocate(std::span<const std::uint64_t> sizes, bool exact) override;
+  std::shared_ptr<std::byte> allocate_spare(std::uint64_t bytes) override;
   std::uint64_t free_bytes(std::uint64_t enough) override;
   CopyStream& stream(unsigned thread) override;
   std::optional<std::uint64_t> first_difference(const std::byte* left, const std::byte* right,
