@@ -14,6 +14,8 @@ class BackgroundBuilds {
   // The build, once it has ended. Until then, asking starts it if a core is free. Throws
   // MachineFailure.
   std::shared_ptr<const CompiledKernel> ask(const KernelVariant& variant, int architecture);
+  // Whether one may end at any moment, which no descriptor will tell.
+  [[nodiscard]] bool is_busy() const;
 
  private:
   using Build = std::shared_future<std::shared_ptr<const CompiledKernel>>;

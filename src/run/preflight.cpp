@@ -74,6 +74,7 @@ class Builds {
     if (variants_.empty() && points_of_file_.empty()) return;
     preflight_.nvcc = nvcc_version();
     architecture_ = likely_architecture(device_);
+    compile_first_points();
     for (const auto& [file, points] : points_of_file_) {
       const std::size_t index = first_that_compiles(points);
       add_variants(index, plan_.resolve(index));
@@ -105,12 +106,23 @@ class Builds {
     }
   }
 
+  // They mostly compile, and then all that is needed has been built side by side.
+  void compile_first_points() {
+    if (points_of_file_.empty()) return;
+    Builds likely = *this;
+    for (const auto& [file, points] : points_of_file_) {
+      likely.add_variants(points.front(), plan_.resolve(points.front()));
+    }
+    compile_kernels(likely.variants_, architecture_);
+  }
+
   // Or else the first of all, whose errors are then reported.
   std::size_t first_that_compiles(std::span<const std::size_t> points) {
     const auto variant_of = [&](std::size_t index) {
       return plan_.resolve(index).program.user_kernel()->variant;
     };
-    for (std::span rest = points; !rest.empty();) {
+    if (compiled(variant_of(points.front()))->errors.empty()) return points.front();
+    for (std::span rest = points.subspan(1); !rest.empty();) {
       const std::span batch = rest.first(std::min<std::size_t>(rest.size(), thread_count()));
       std::set<KernelVariant> variants;
       for (const std::size_t index : batch) variants.insert(build_of(variant_of(index)));

@@ -47,6 +47,8 @@ class Supervisor {
         record_.write_summary();
         supervise();
       });
+      // The driver would keep the watcher waiting while it frees the workers' memory.
+      if (std::ranges::all_of(queues_, &WorkerQueue::is_done) && stop_signal() == 0) end_watch();
       for (WorkerQueue& queue : queues_) queue.kill_worker();
       survive([&] { end(); });
     }
@@ -218,7 +220,8 @@ class Supervisor {
         sockets.push_back({queue.is_done() ? -1 : queue.socket(), POLLIN, 0});
       }
       if (stops_early() || std::ranges::all_of(queues_, &WorkerQueue::is_done)) return;
-      poll(sockets.data(), sockets.size(), poll_milliseconds);
+      poll(sockets.data(), sockets.size(),
+           builds_.is_busy() ? poll_milliseconds / 10 : poll_milliseconds);
       auto queue = queues_.begin();
       for (const pollfd& socket : sockets) {
         if (socket.revents != 0) queue->receive();
@@ -243,6 +246,11 @@ class Supervisor {
     return now;
   }
 
+  void end_watch() {
+    if (!watcher_ || std::exchange(has_watched_, true)) return;
+    survive([&] { journal_->add_event({{"watch", watcher_->finish()}}); });
+  }
+
   void end() {
     if (!journal_) return;
     for (const WorkerQueue& queue : queues_) {
@@ -260,9 +268,7 @@ class Supervisor {
                                     ? "interrupted by " + format_exit_status(-outcome_.signal)
                                     : outcome_.error;
     spdlog::info("{}{}", state, message.empty() ? "" : ": " + printable_lines(message));
-    if (watcher_ && outcome_.signal == 0) {
-      survive([&] { journal_->add_event({{"watch", watcher_->finish()}}); });
-    }
+    if (outcome_.signal == 0) end_watch();
     survive([&] { journal_->end(state, message); });
     record_.update(journal_->attempt());
   }
@@ -276,6 +282,7 @@ class Supervisor {
   std::unique_ptr<Journal> journal_;
   WorkerSetup setup_;
   std::optional<NodeWatcher> watcher_;
+  bool has_watched_ = false;
   std::shared_ptr<Plan> frozen_plan_;  // only with searches
   BackgroundBuilds builds_;
   std::deque<SearchQueue> searches_;  // one for each of `queues_`
