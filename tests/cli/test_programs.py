@@ -10,7 +10,13 @@ pytestmark = [pytest.mark.nvcc, pytest.mark.unsanitized]
 MISUSES = """
     #include <cstdio>
     #include <string>
+    #include <unistd.h>
     __global__ void nothing() {}
+    __global__ void count(int* x) {
+      int sum = 1;
+      for (int i = 0; i < 300; ++i) sum = sum * sum + i;
+      x[threadIdx.x] = sum;
+    }
     __global__ void increment(int* x) { ++*x; }
     int main(int, char** arguments) {
       const std::string misuse = arguments[1];
@@ -24,6 +30,8 @@ MISUSES = """
         cudaMemcpy(host, x, 4, cudaMemcpyDeviceToHost);
       }
       for (int i = 0, *y; misuse == "managed" && i < 12; ++i) cudaMallocManaged(&y, 4);
+      while (misuse == "many") count<<<1, 4>>>(x);
+      if (misuse == "stuck") count<<<1, 4>>>(x), pause();
       if (misuse != "leak") cudaFree(x);
       if (misuse == "twice") cudaFree(x);
       if (misuse == "after") cudaMemset(x, 0, 4);
@@ -110,6 +118,15 @@ def test_a_failed_call_is_shown_beside_the_finding_that_it_caused(gridrun):
     shown = gridrun("run", "main.cu", "--device", "cpu", "--", "backwards", code=1).stdout
     assert "uninitialized: buffer #1[0] is read before it is written" in shown
     assert "cudaMemcpy failed with cudaErrorInvalidValue" in shown
+
+
+@pytest.mark.parametrize(("misuse", "status"), [("many", "not_run"), ("stuck", "failed")])
+def test_a_timeout_is_the_programs_fault_unless_kernels_took_the_time(gridrun, misuse, status):
+    gridrun.write("main.cu", MISUSES)
+    options = ["--device", "cpu", "--set", "timeout=1", "--", misuse]
+    (result,) = gridrun.json("run", "main.cu", *options, code=None)["results"]
+    assert result["status"] == status
+    assert "timeout" in result["message"]
 
 
 def test_a_graph_is_built_node_by_node(gridrun, device):

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/stopwatch.hpp"
 #include "device/built_program.hpp"
 #include "device/cpu/findings.hpp"
 #include "device/cpu/interpreter_library.hpp"
@@ -18,10 +19,12 @@ namespace {
 runtime::Report take_report_from(const Path& file) {
   const auto json = nlohmann::json::parse(std::ifstream(file), nullptr, false);
   std::filesystem::remove(file);
+  std::filesystem::remove(file.native() + runtime::unfinished_report);
   return json.is_object() ? json.get<runtime::Report>() : runtime::Report{};
 }
 
-RunReport collect_report(const Sources& sources, const Path& file, bool timed_out) {
+RunReport collect_report(const Sources& sources, const Path& file, const Stopwatch& since_start,
+                         bool timed_out) {
   const runtime::Report report = take_report_from(file);
   RunReport outcome{.findings = sources.findings_of(report), .warnings = report.failed_calls};
   if (std::ranges::any_of(outcome.findings,
@@ -29,9 +32,10 @@ RunReport collect_report(const Sources& sources, const Path& file, bool timed_ou
     return outcome;
   }
   if (report.cannot_run) throw BadInput(sources.refusal(*report.cannot_run));
-  if (timed_out && report.in_long_launch) {
-    throw BadInput(
-        "the CPU was still running a kernel when the timeout passed: try a smaller size");
+  // A program of many short launches may be stopped between two of them.
+  if (timed_out &&
+      (report.in_long_launch || report.seconds_in_kernels > since_start.seconds() / 2)) {
+    throw BadInput("the CPU was still running kernels when the timeout passed: try a smaller size");
   }
   return outcome;
 }
@@ -45,8 +49,8 @@ BuiltProgram build_interpreted(const KernelVariant& variant, const Path& folder)
   BuiltProgram program = build_program(for_cpu, default_architecture);
   const Path report = std::filesystem::absolute(folder / (".findings-" + random_token()));
   program.settings.push_back(fmt::format("{}={}", runtime::report_variable, report.native()));
-  program.collect = std::bind_front(collect_report,
-                                    Sources{variant.file.parent_path(), built->own_files}, report);
+  program.collect = std::bind_front(
+      collect_report, Sources{variant.file.parent_path(), built->own_files}, report, Stopwatch());
   return program;
 }
 

@@ -22,7 +22,8 @@ struct Report {
   std::string failed_launch;  // a launch that an H100 would refuse, and whose error nobody read
   std::vector<std::string> failed_calls;
   bool cancelled = false;
-  bool in_long_launch = false;  // of a whole program, which may be killed there
+  bool in_long_launch = false;    // of a whole program, which may be killed there
+  double seconds_in_kernels = 0;  // of the launches that have ended
   std::uint64_t thread_instructions = 0;
 };
 
@@ -54,5 +55,7 @@ inline constexpr const char* library_name = "libgridrun_runtime.so";
 inline constexpr const char* interpreter_symbol = "gridrun_interpreter";  // Interpreter* ()
 // A whole program writes its report, as JSON, to the file that this variable names.
 inline constexpr const char* report_variable = "GRIDRUN_REPORT_FILE";
+// It may be killed at any moment, so it writes to a name with this ending first.
+inline constexpr const char* unfinished_report = ".part";
 
 }  // namespace gridrun::runtime

@@ -1,11 +1,13 @@
 // Registering device code, and launching kernels.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
 
+#include "base/stopwatch.hpp"
 #include "device/cpu/runtime/runtime.hpp"
 
 namespace gridrun::runtime {
@@ -53,7 +55,11 @@ void run_kernel(Runtime& runtime, const ptx::Kernel& kernel, ptx::Launch launch)
     };
   }
   if (runtime.limits.contains(heap_limit)) launch.heap_bytes = runtime.limits[heap_limit];
+  const Stopwatch running;
   ptx::LaunchResult result = ptx::run(kernel, launch, runtime.memory);
+  const double before =
+      std::exchange(report.seconds_in_kernels, report.seconds_in_kernels + running.seconds());
+  const bool is_due = std::floor(10 * before) < std::floor(10 * report.seconds_in_kernels);
   if (!result.printed.empty()) {
     std::fwrite(result.printed.data(), 1, result.printed.size(), stdout);
     std::fflush(stdout);
@@ -64,8 +70,9 @@ void run_kernel(Runtime& runtime, const ptx::Kernel& kernel, ptx::Launch launch)
   if (result.unsupported) report.cannot_run = result.unsupported;
   if (!kernel.may_differ_because.empty()) report.may_differ_because = kernel.may_differ_because;
   runtime.fault = status_of(result.ending);
-  if (std::exchange(report.in_long_launch, false) || runtime.fault != Status::success)
+  if (std::exchange(report.in_long_launch, false) || is_due || runtime.fault != Status::success) {
     runtime.save_report();
+  }
 }
 
 void check_launch(Runtime& runtime, const void* function, const ptx::Launch& launch) {

@@ -29,6 +29,7 @@ inline void to_json(nlohmann::json& json, const Report& report) {
           {"failed_launch", report.failed_launch},
           {"failed_calls", report.failed_calls},
           {"in_long_launch", report.in_long_launch},
+          {"seconds_in_kernels", report.seconds_in_kernels},
           {"thread_instructions", report.thread_instructions}};
   if (report.cannot_run) json["cannot_run"] = *report.cannot_run;
 }
@@ -38,6 +39,7 @@ inline void from_json(const nlohmann::json& json, Report& report) {
   json.at("failed_launch").get_to(report.failed_launch);
   json.at("failed_calls").get_to(report.failed_calls);
   json.at("in_long_launch").get_to(report.in_long_launch);
+  json.at("seconds_in_kernels").get_to(report.seconds_in_kernels);
   if (json.contains("cannot_run")) report.cannot_run = json["cannot_run"].get<ptx::Unsupported>();
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -244,8 +245,10 @@ void Runtime::refuse(const std::string& why) {
 void Runtime::save_report() const {
   const char* const path = std::getenv(report_variable);
   if (!path) return;
-  std::ofstream(path) << nlohmann::json(report).dump(-1, ' ', false,
+  const std::string part = std::string(path) + unfinished_report;
+  std::ofstream(part) << nlohmann::json(report).dump(-1, ' ', false,
                                                      nlohmann::json::error_handler_t::replace);
+  std::rename(part.c_str(), path);
 }
 
 void Runtime::report_leaks() {
