@@ -24,6 +24,12 @@ void show_middle_turn(std::vector<TimingSummary>& turns, Measurements& measured)
   }
 }
 
+// Nothing if it is enough for every point.
+std::optional<std::uint64_t> budget_of(const Tuning& tuning, const SearchSpace& space) {
+  const bool tries_all = !tuning.most_seconds() && tuning.most_cases() >= space.size();
+  return tries_all ? std::nullopt : std::optional(tuning.most_cases());
+}
+
 }  // namespace
 
 SearchRun::SearchRun(const RunRecord& record, const Plan& plan, const SearchKey& key,
@@ -31,8 +37,8 @@ SearchRun::SearchRun(const RunRecord& record, const Plan& plan, const SearchKey&
     : key_(key),
       first_index_(plan.searches()[key.search].first),
       tuning_(plan.tuning(key.search)),
-      tries_all_(!tuning_.most_seconds() && tuning_.most_cases() >= plan.space(key.search).size()),
-      search_(plan.space(key.search), plan.seed(key.search), tries_all_),
+      search_(plan.space(key.search), plan.seed(key.search),
+              budget_of(tuning_, plan.space(key.search))),
       reruns_(std::move(reruns)) {
   for (const ResultKey& point : record.points_of(key)) {
     const CaseResult result = record.result(point);
@@ -59,7 +65,7 @@ bool SearchRun::is_out_of_time() const {
 void SearchRun::choose_points() {
   // Choices that ignore the times can be made as far ahead as there are cores to compile them.
   const std::size_t ahead =
-      tries_all_ ? std::max<std::size_t>(trials_ahead, thread_count()) : trials_ahead;
+      std::max<std::size_t>(search_.trials_ahead(), search_.tries_all() ? thread_count() : 0);
   while (trials_.size() < std::min(tuning_.most_cases(), visits_.size() + ahead + 1)) {
     const std::optional<Point> point = search_.next(trials_);
     if (!point) return;

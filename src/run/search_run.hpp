@@ -34,7 +34,6 @@ class SearchRun {
   SearchKey key_;
   std::size_t first_index_;
   const Tuning& tuning_;
-  bool tries_all_;
   Search search_;
   std::deque<Task> reruns_;
   std::vector<Visit> visits_;

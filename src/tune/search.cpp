@@ -22,10 +22,6 @@ double speed_of(const Trial& trial) {
   return trial.milliseconds ? 1 / std::max(*trial.milliseconds, 1e-9) : 0;
 }
 
-std::span<const Trial> with_known_times(std::span<const Trial> trials) {
-  return trials.first(trials.size() - std::min(trials.size(), trials_ahead));
-}
-
 bool can_be_modelled(std::span<const Trial> known) {
   return std::ranges::count_if(known, [](const Trial& t) { return speed_of(t) > 0; }) >= 2;
 }
@@ -42,6 +38,17 @@ std::vector<Trial> most_telling(std::span<const Trial> known) {
 }
 
 }  // namespace
+
+// Working further ahead uses more cores, but chooses worse, which only a large budget can afford.
+Search::Search(SearchSpace space, std::uint64_t seed, std::optional<std::uint64_t> budget)
+    : space_(std::move(space)),
+      shuffled_(space_, seed),
+      tries_all_(!budget),
+      trials_ahead_(std::clamp<std::uint64_t>(budget.value_or(0) / 6, 7, 15)) {}
+
+std::span<const Trial> Search::with_known_times(std::span<const Trial> trials) const {
+  return trials.first(trials.size() - std::min(trials.size(), trials_ahead_));
+}
 
 Place Search::place_of(Point point) const {
   const std::vector<std::uint64_t> coordinates = space_.coordinates(point);

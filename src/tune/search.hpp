@@ -15,20 +15,20 @@ struct Trial {
   std::optional<double> milliseconds;  // only if it passed, and was timed
 };
 
-// A choice ignores the times of this many trials before it, so that they can compile side by side.
-constexpr std::size_t trials_ahead = 7;
-
 class Search {
  public:
-  // One that will try every point takes them in the sweep's order.
-  Search(SearchSpace space, std::uint64_t seed, bool tries_all)
-      : space_(std::move(space)), shuffled_(space_, seed), tries_all_(tries_all) {}
+  // With no budget, it tries every point in the sweep's order.
+  Search(SearchSpace space, std::uint64_t seed, std::optional<std::uint64_t> budget);
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
 
   // The point to try after these, or nothing if all have been tried. They are in their order, and
   // start with those of the last call.
   std::optional<Point> next(std::span<const Trial> trials);
+  // A choice ignores the times of this many trials before it, so that they can compile side by
+  // side.
+  [[nodiscard]] std::size_t trials_ahead() const { return trials_ahead_; }
+  [[nodiscard]] bool tries_all() const { return tries_all_; }
 
  private:
   struct Scored {
@@ -36,6 +36,7 @@ class Search {
     std::vector<double> scores;
   };
 
+  [[nodiscard]] std::span<const Trial> with_known_times(std::span<const Trial> trials) const;
   [[nodiscard]] Place place_of(Point point) const;
   [[nodiscard]] Scored score(std::span<const Trial> known) const;
   std::optional<Point> first_untried();
@@ -45,6 +46,7 @@ class Search {
   SearchSpace space_;
   ShuffledPoints shuffled_;
   bool tries_all_;
+  std::size_t trials_ahead_;
   std::unordered_set<Point> tried_;
   Point all_tried_below_ = 0;
   std::vector<double> weights_;

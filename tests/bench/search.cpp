@@ -19,7 +19,8 @@ namespace gridrun {
 namespace {
 
 constexpr std::uint64_t seeds = 40;
-constexpr std::array<std::size_t, 3> budgets = {50, 100, 200};
+// Searches with these budgets start alike, so one replay serves both.
+constexpr std::array<std::size_t, 2> budgets = {100, 200};
 
 struct MeasuredSpace {
   std::vector<std::uint64_t> axes;
@@ -61,7 +62,7 @@ using Shares = std::array<double, budgets.size()>;
 // A search that is told no times draws its points at random.
 Shares replay(const MeasuredSpace& space, std::uint64_t seed, bool tells_times) {
   Search search({space.axes, [&](Point point) { return space.times.contains(point); }}, seed,
-                false);
+                budgets.back());
   std::vector<Trial> trials;
   Shares shares{};
   while (trials.size() < budgets.back()) {
@@ -97,7 +98,7 @@ void print_row(std::string_view name, const Shares& searched, const Shares& draw
 }
 
 void measure(std::span<char*> paths) {
-  fmt::print("| share of the best speed (at random) | 50 cases | 100 | 200 |\n|---|---|---|---|\n");
+  fmt::print("| share of the best speed (at random) | 100 cases | 200 |\n|---|---|---|\n");
   Shares all_searched{};
   Shares all_drawn{};
   for (const char* const path : paths) {

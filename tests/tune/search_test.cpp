@@ -25,7 +25,7 @@ double bowl_time(const SearchSpace& space, Point point) {
 
 std::vector<Point> points_tried(const SearchSpace& space, std::uint64_t seed, std::size_t budget,
                                 bool tries_all = false) {
-  Search search(space, seed, tries_all);
+  Search search(space, seed, tries_all ? std::nullopt : std::optional(budget));
   std::vector<Trial> trials;
   std::vector<Point> points;
   while (const auto point = trials.size() < budget ? search.next(trials) : std::nullopt) {
@@ -53,8 +53,8 @@ TEST(Search, KeepsToListedPoints) {
 TEST(Search, LooksAtFewPointsOfAHugeSpaceToStart) {
   std::size_t looks = 0;
   const SearchSpace space{{1000, 1000, 1000}, [&](Point) { return ++looks > 0; }};
-  EXPECT_EQ(points_tried(space, 1, trials_ahead + 1).size(), trials_ahead + 1);
-  EXPECT_EQ(looks, trials_ahead + 1);
+  EXPECT_EQ(points_tried(space, 1, 8).size(), 8U);
+  EXPECT_EQ(looks, 8U);
 }
 
 TEST(Search, FindsTheBestOfABowlInAFewOfItsPoints) {
@@ -64,20 +64,22 @@ TEST(Search, FindsTheBestOfABowlInAFewOfItsPoints) {
 
 TEST(Search, ChoosesTheSameAfterAnyRestartAndIgnoresTheLatestTimes) {
   const SearchSpace space = whole_space({6, 6, 5});
-  const std::vector<Point> points = points_tried(space, 5, 36);
-  EXPECT_NE(points, points_tried(space, 6, 36));
-  for (std::size_t done = 0; done < points.size(); ++done) {
-    std::vector<Trial> trials(done);
-    for (std::size_t i = 0; i < done; ++i) {
-      trials[i] = {points[i], i + trials_ahead < done ? bowl_time(space, points[i]) : 1e-3};
+  for (const auto& [budget, ignored] : {std::pair(36U, 7U), {66U, 11U}}) {
+    const std::vector<Point> points = points_tried(space, 5, budget);
+    EXPECT_NE(points, points_tried(space, 6, budget));
+    for (std::size_t done = 0; done < points.size(); ++done) {
+      std::vector<Trial> trials(done);
+      for (std::size_t i = 0; i < done; ++i) {
+        trials[i] = {points[i], i + ignored < done ? bowl_time(space, points[i]) : 1e-3};
+      }
+      EXPECT_EQ(Search(space, 5, budget).next(trials), points[done]) << done;
     }
-    EXPECT_EQ(Search(space, 5, false).next(trials), points[done]) << done;
   }
 }
 
 TEST(Search, GoesOnWhenAllTimesAreEqualOrZero) {
   for (const double time : {0.0, 2.0}) {
-    Search search(whole_space({5, 4}), 1, false);
+    Search search(whole_space({5, 4}), 1, 20);
     std::vector<Trial> trials;
     std::set<Point> points;
     while (const std::optional<Point> point = search.next(trials)) {
