@@ -109,6 +109,18 @@ TEST(Loading, WhatOneKernelLacksStopsNoOther) {
   EXPECT_EQ(run_body("st.global.u32 [%own], 3;", {.functions = others}).words[0], 3);
 }
 
+TEST(Loading, AKernelThatIsDeclaredWithClustersIsRefused) {
+  Memory memory;
+  Module module(module_text("",
+                            ".entry pairs() .reqnctapercluster 1, 2, 1 { ret; } "
+                            ".entry alone() .reqnctapercluster 1, 1, 1 { ret; }"),
+                "test.ptx", memory);
+  const LaunchResult result = run(*module.find_kernel("pairs"), {.shape = {{2, 2}, {1}}}, memory);
+  EXPECT_EQ(result.unsupported.value_or(Unsupported{}).text(),
+            "test.ptx:1: clusters are not supported");
+  EXPECT_THAT(module.find_kernel("alone")->unsupported, testing::IsEmpty());
+}
+
 TEST(Loading, WhatCannotRunIsNamedWithItsLine) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"wgmma.fence.sync.aligned;", "'wgmma.fence.sync.aligned' is not supported"},

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "ptx/arithmetic/arithmetic.hpp"
 #include "ptx/decode/layout.hpp"
 #include "ptx/instructions/instructions.hpp"
@@ -41,6 +43,12 @@ std::string_view why_bits_may_differ(const syntax::Statement& statement) {
   return {};
 }
 
+bool needs_clusters(const syntax::Function& function) {
+  const auto extents = function.attributes.find("reqnctapercluster");
+  return extents != function.attributes.end() &&
+         std::ranges::any_of(extents->second, [](std::uint64_t extent) { return extent > 1; });
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> decode_kernel(Module& module, Address address) {
@@ -71,6 +79,12 @@ void Decoder::decode(const syntax::Function& declaration) {
     }
     body = syntax::parse_body(linkage_.module.syntax(), declaration);
     names_.find_labels(body);
+    if (needs_clusters(declaration)) {
+      const auto first =
+          std::ranges::find(body, syntax::Statement::Kind::instruction, &syntax::Statement::kind);
+      add_refusal(PtxError("clusters are not supported"),
+                  first != body.end() ? first->position : position);
+    }
     for (const syntax::Statement& statement : body) {
       for (const Operand& operand : statement.operands) count_mentions(operand);
     }
