@@ -25,6 +25,7 @@ constexpr std::array<double, 4> lines_per_row = {1.85, 1.35, 1.35, 1};
 constexpr double whole_lines_factor = 0.8;
 // Unaligned stores are slow. A tile's own time grows by as much again for each of these bytes.
 constexpr double unaligned_tile_bytes = 48 * 1024;
+constexpr double by_rows_factor = 1.3;  // in place of that, where they pass through shared memory
 // Tensor cores run at the power cap, so a load that a cluster saves still buys a little clock
 // speed.
 constexpr double loading_power_share = 0.025;
@@ -66,10 +67,10 @@ std::uint64_t tile_bytes(const Product& product, const TileKernel& kernel) {
 }
 
 double storing_ns(const Product& product, const TileKernel& kernel) {
-  const bool aligned = product.n() * size_of(product.dtype) % 16 == 0;
-  return kernel.cost.tile_ns * (aligned ? 1
-                                        : 1 + (static_cast<double>(tile_bytes(product, kernel)) /
-                                               cost::unaligned_tile_bytes));
+  if (product.n() * size_of(product.dtype) % 16 == 0) return kernel.cost.tile_ns;
+  if (kernel.stores_by_rows) return kernel.cost.tile_ns * cost::by_rows_factor;
+  return kernel.cost.tile_ns *
+         (1 + (static_cast<double>(tile_bytes(product, kernel)) / cost::unaligned_tile_bytes));
 }
 
 // The share of its loads that a block leaves to the rest of its cluster.

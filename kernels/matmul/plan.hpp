@@ -34,6 +34,7 @@ struct TileKernel {
   unsigned shared_bytes = 0;
   // `handover` has handover_bytes(), holding anything.
   LaunchShape (*launch)(LaunchStream, const Product&, const Plan&, void* handover) = nullptr;
+  bool stores_by_rows = false;  // see row_writer.cuh
 };
 
 using TileKernels = std::span<const TileKernel>;

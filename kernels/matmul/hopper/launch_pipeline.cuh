@@ -64,8 +64,11 @@ constexpr TileKernel pipeline_kernel(TileCost cost, Cooperation cooperation) {
 
 template <class ThreadTile>
 constexpr TileKernel register_kernel(TileCost cost) {
-  return pipeline_kernel<typename ThreadTile::Shape, multiply_from_registers<ThreadTile>>(
-      cost, Cooperation::last_round);
+  TileKernel kernel =
+      pipeline_kernel<typename ThreadTile::Shape, multiply_from_registers<ThreadTile>>(
+          cost, Cooperation::last_round);
+  kernel.stores_by_rows = true;
+  return kernel;
 }
 
 }  // namespace gridrun::matmul
