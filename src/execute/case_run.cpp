@@ -348,7 +348,9 @@ class CaseRun {
   }
 
   void time(const Timing& timing, RelaunchCheck* check, TelemetryLog& telemetry) {
-    const auto [failure, summary] = time_launches(loaded(), timing, check, telemetry);
+    const auto [failure, summary] =
+        time_launches(loaded(), timing, result_.measured.kernel_ms.value_or(TimingSummary()).median,
+                      check, telemetry);
     result_.failure = failure;
     if (failure) return;
     result_.measured.kernel_ms = summary;

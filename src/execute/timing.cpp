@@ -59,13 +59,14 @@ TimingSummary summarise(std::vector<double> samples) {
   return {median, samples.front(), quantile(0.25), quantile(0.75), spread, samples.size()};
 }
 
-TimingOutcome time_launches(LoadedCase& loaded, const Timing& timing, RelaunchCheck* check,
-                            TelemetryLog& telemetry) {
+TimingOutcome time_launches(LoadedCase& loaded, const Timing& timing, double first_ms,
+                            RelaunchCheck* check, TelemetryLog& telemetry) {
   const auto check_last = [&](const auto& name_of_launch) -> std::optional<Failure> {
     const std::optional<ChangedElement> changed = check ? check->check(false) : std::nullopt;
     return changed ? std::optional(check->failure(*changed, name_of_launch())) : std::nullopt;
   };
-  warm_up(loaded, timing);
+  // One that will most likely get few samples is not worth a launch more.
+  if (first_ms <= timing.slow_ms) warm_up(loaded, timing);
 
   SampleBudget budget(timing);
   std::vector<double> samples;
