@@ -27,6 +27,8 @@ class CoreTile {
   using Shape = TileShape<T, M, N, WarpsDown, WarpsAcross, 1, BoxLayout::plain>;
   using Stage = typename Shape::Stage;
   static constexpr bool reads_after_acquiring = true;
+  // Small tiles gain nothing, and with its code their loop gets more conflicts of register banks.
+  static constexpr bool gains_from_row_writer = Shape::warps > 4;
 
   T sums[rows][columns] = {};
 

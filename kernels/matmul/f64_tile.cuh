@@ -55,6 +55,7 @@ class F64Tile {
   using Shape = TileShape<double, M, N, WarpsDown, WarpsAcross, Depth>;
   using Stage = typename Shape::Stage;
   static constexpr bool reads_after_acquiring = true;
+  static constexpr bool gains_from_row_writer = true;
 
   double sums[fragments_down][fragments_across][4] = {};
 

@@ -10,7 +10,7 @@ constexpr TileKernel f32_kernels[] = {
     register_kernel<CoreTile<float, 256, 128, 4, 2>>({5050, 5500}),
     register_kernel<CoreTile<float, 128, 128, 2, 4>>({2700, 2900}),
     register_kernel<CoreTile<float, 128, 64, 4, 2>>({1410, 1500}),
-    register_kernel<CoreTile<float, 64, 64, 1, 4>>({785, 700}),
+    register_kernel<CoreTile<float, 64, 64, 2, 2>>({785, 700}),
     register_kernel<CoreTile<float, 32, 64, 1, 4>>({450, 380}),
     register_kernel<CoreTile<float, 32, 32, 2, 2>>({314, 200}),
     register_kernel<CoreTile<float, 16, 64, 1, 4>>({312, 220}),

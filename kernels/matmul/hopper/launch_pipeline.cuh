@@ -67,7 +67,7 @@ constexpr TileKernel register_kernel(TileCost cost) {
   TileKernel kernel =
       pipeline_kernel<typename ThreadTile::Shape, multiply_from_registers<ThreadTile>>(
           cost, Cooperation::last_round);
-  kernel.stores_by_rows = true;
+  kernel.stores_by_rows = ThreadTile::gains_from_row_writer;
   return kernel;
 }
 

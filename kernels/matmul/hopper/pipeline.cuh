@@ -333,7 +333,7 @@ __global__ void __launch_bounds__(pipeline_threads<typename ThreadTile::Shape>, 
       if (work.hands_over) {
         arguments.handover.give<Shape>(thread_tile.sums);
       } else {
-        thread_tile.template store<true>(arguments.product, work.tile);
+        thread_tile.template store<ThreadTile::gains_from_row_writer>(arguments.product, work.tile);
       }
     });
   });
