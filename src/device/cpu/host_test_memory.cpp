@@ -1,5 +1,7 @@
 #include "device/cpu/host_test_memory.hpp"
 
+#include <emmintrin.h>
+
 #include <algorithm>
 #include <mutex>
 
@@ -29,7 +31,12 @@ Bytes HostTestMemory::allocate(MemoryPlace place, std::uint64_t bytes) {
 double HostTestMemory::write(MemoryPlace /*place*/, Bytes block, WordPattern pattern) {
   const std::span<std::uint64_t> words = elements_of<std::uint64_t>(block);
   return time_over_words(words.size(), [&](std::uint64_t first, std::uint64_t end) {
-    for (std::uint64_t i = first; i < end; ++i) words[i] = pattern.word(i);
+    // Past the caches, from which a GPU would read more slowly than its link allows.
+    for (std::uint64_t i = first; i < end; ++i) {
+      _mm_stream_si64(reinterpret_cast<long long*>(&words[i]),
+                      static_cast<long long>(pattern.word(i)));
+    }
+    _mm_sfence();
   });
 }
 
