@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "report/summary.hpp"
 #include "run/freeze.hpp"
+#include "run/likely_device.hpp"
 #include "run/sanitizer.hpp"
 
 namespace gridrun {

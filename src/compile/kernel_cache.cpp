@@ -253,7 +253,10 @@ SharedBuild compile_kernel(const KernelVariant& variant, int architecture) {
 
 void compile_kernels(const std::set<KernelVariant>& variants, int architecture) {
   std::map<KernelVariant, std::vector<KernelVariant>> by_build;
-  for (const KernelVariant& variant : variants) by_build[without_names(variant)].push_back(variant);
+  for (const KernelVariant& variant : variants) {
+    if (!known_builds().find(variant, architecture))
+      by_build[without_names(variant)].push_back(variant);
+  }
   std::vector<std::span<const KernelVariant>> groups;
   groups.reserve(by_build.size());
   for (const auto& [common, group] : by_build) groups.emplace_back(group);

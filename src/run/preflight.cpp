@@ -2,44 +2,20 @@
 
 #include <fmt/format.h>
 
-#include "base/blocking_call.hpp"
 #include "base/host.hpp"
 #include "base/parallel.hpp"
-#include "base/process.hpp"
 #include "base/text.hpp"
 #include "compile/nvcc.hpp"
 #include "compile/user_call.hpp"
 #include "device/devices.hpp"
 #include "execute/footprint.hpp"
 #include "run/baseline.hpp"
+#include "run/likely_device.hpp"
 
 namespace gridrun {
 namespace {
 
 constexpr std::size_t most_file_notes = 20;
-
-bool has_gpu_node() {
-  std::error_code ignored;
-  return std::filesystem::exists("/dev/nvidiactl", ignored);
-}
-
-// Asks another process, since this one must not touch CUDA. A worker whose GPU differs compiles
-// for itself.
-int likely_architecture(const DeviceChoice& device) {
-  if (device.kind == DeviceChoice::Kind::cpu || !has_gpu_node()) {
-    return default_architecture;
-  }
-  Json listing;
-  try {
-    listing = parse_record(capture(killed_with_parent({{own_image(), "devices", "--json"}}),
-                                   step_timeout_seconds() / 4)
-                               .output);
-  } catch (const MachineFailure&) {
-    return default_architecture;  // a GPU that is stuck is the worker's to report
-  }
-  const Json::json_pointer path(fmt::format("/gpus/{}/architecture", device.index));
-  return listing.contains(path) ? listing[path].get<int>() : default_architecture;
-}
 
 // Visits the case's UserKernel and each HostFunction.
 template <class Visit>
@@ -73,8 +49,10 @@ class Builds {
   void compile_and_check() {
     if (variants_.empty() && points_of_file_.empty()) return;
     preflight_.nvcc = nvcc_version();
-    architecture_ = likely_architecture(device_);
-    compile_first_points();
+    with_likely_architecture(device_, [&](int architecture) {
+      architecture_ = architecture;
+      compile_with_first_points();
+    });
     for (const auto& [file, points] : points_of_file_) {
       const std::size_t index = first_that_compiles(points);
       add_variants(index, plan_.resolve(index));
@@ -106,9 +84,8 @@ class Builds {
     }
   }
 
-  // They mostly compile, and then all that is needed has been built side by side.
-  void compile_first_points() {
-    if (points_of_file_.empty()) return;
+  // A search's first point mostly compiles, and then all that is needed is built side by side.
+  void compile_with_first_points() {
     Builds likely = *this;
     for (const auto& [file, points] : points_of_file_) {
       likely.add_variants(points.front(), plan_.resolve(points.front()));
@@ -199,11 +176,6 @@ Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
   preflight.sources.insert(python_files.begin(), python_files.end());
   builds.compile_and_check();
   return preflight;
-}
-
-DeviceChoice likely_device(const DeviceChoice& choice) {
-  const bool falls_to_cpu = choice.kind == DeviceChoice::Kind::automatic && !has_gpu_node();
-  return falls_to_cpu ? DeviceChoice{DeviceChoice::Kind::cpu} : choice;
 }
 
 void require_disk_space(const Path& folder, std::uint64_t bytes) {

@@ -25,9 +25,6 @@ void add_file_notes(const Case& spec, std::vector<std::string>& notes);
 Preflight run_preflight(Plan& plan, std::span<const std::size_t> indices,
                         const DeviceChoice& device, const Plan::Visitor& visit = {});
 
-// What `auto` will come to on this machine, as far as can be told without touching CUDA.
-DeviceChoice likely_device(const DeviceChoice& choice);
-
 // Throws MachineFailure if `bytes` cannot fit in `folder`.
 void require_disk_space(const Path& folder, std::uint64_t bytes);
 

@@ -14,6 +14,7 @@
 #include "record/kept_files.hpp"
 #include "run/best_jobs.hpp"
 #include "run/frozen_plan.hpp"
+#include "run/likely_device.hpp"
 #include "run/node_watcher.hpp"
 #include "run/preflight.hpp"
 #include "run/result_place.hpp"
