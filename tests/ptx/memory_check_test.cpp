@@ -54,7 +54,7 @@ TEST(UnsetValues, TheToolkitsKernelsMayBranchOnTheirOwnSharedMemoryAlone) {
 
 TEST(UnsetValues, OneInABufferOfUnknownTypeIsPlacedByItsByte) {
   Memory memory;
-  Allocation& buffer = memory.allocate("buffer #1", 16, Owner::runtime);
+  const Allocation& buffer = memory.allocate("buffer #1", 16, Owner::runtime);
   buffer.states[8] = memory.add_origin({.what = "it is unset"});
   EXPECT_EQ(memory.unset_values_in(buffer, 0, 16).at(0).message,
             "it is unset, and the value reaches byte 8 of buffer #1");

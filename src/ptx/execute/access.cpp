@@ -86,7 +86,7 @@ LaneMask unset_lanes_of(const Span& span) {
 // Thrust's own kernels compare what lies past their data in shared memory, and drop the outcome.
 bool is_toolkits_scratch(const Warp& warp, const Span& span) {
   return span.region->space == Space::shared && span.site->position.in_toolkit &&
-         !warp.frame().caller;
+         warp.frame().depth == 0;
 }
 
 void copy_unset_states(Warp& warp, const Span& span, LaneMask lanes, AccessStates& states) {
