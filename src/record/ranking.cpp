@@ -94,9 +94,10 @@ std::vector<Ranking> rank_searches(const RunRecord& record) {
 std::vector<Ranking> rank_all(const RunRecord& record) {
   std::vector<Ranking> rankings;
   std::map<std::pair<std::string, std::string>, std::size_t> places;
-  const auto add = [&](const ResultLine& line) {
-    if (line.key.index >= record.cases().size() || !line.may_have_timing()) return;
-    const CaseResult result = line.decode();
+  const auto is_wanted = [&](const ResultLine& line) {
+    return line.key.index < record.cases().size() && line.may_have_timing();
+  };
+  const auto add = [&](const CaseResult& result) {
     std::optional<RankedCase> ranked = ranked_case(result);
     if (!ranked) return;
     const auto [place, is_new] =
@@ -104,7 +105,7 @@ std::vector<Ranking> rank_all(const RunRecord& record) {
     if (is_new) rankings.emplace_back();
     rankings[place->second].cases.push_back(*std::move(ranked));
   };
-  record.for_each_result(add, 0);
+  record.for_each_decoded(add, is_wanted, 0);
   std::erase_if(rankings, [](const Ranking& ranking) { return ranking.cases.size() < 2; });
   for (Ranking& ranking : rankings) {
     ranking.name = common_name(ranking.cases);

@@ -132,10 +132,10 @@ std::vector<NodeHealth> RunRecord::judge_nodes() const {
   NodeGatherer nodes(folder_.manifest);
   for (const Attempt& attempt : attempts_) nodes.add(attempt);
   if (!folder_.manifest.checks_nodes()) return nodes.verdicts();
-  for (const auto& [key, held] : results_) {
-    const ResultLine line = read(key);
-    if (held.status != Status::passed || line.may_be_timed()) nodes.add(line.decode());
-  }
+  for_each_decoded(
+      [&](const CaseResult& result) { nodes.add(result); },
+      [](const ResultLine& line) { return line.status != Status::passed || line.may_be_timed(); },
+      0);
   nodes.add_gaps(counts_by_shard());
   return nodes.verdicts();
 }

@@ -211,6 +211,31 @@ void RunRecord::for_each_result(const std::function<void(const ResultLine&)>& vi
   lacking.flush();
 }
 
+void RunRecord::for_each_decoded(const std::function<void(const CaseResult&)>& visit,
+                                 const std::function<bool(const ResultLine&)>& wanted,
+                                 std::size_t most_lacking) const {
+  constexpr std::size_t task_lines = 64;
+  constexpr std::size_t batch_lines = 64 * task_lines;
+  std::vector<ResultLine> lines;
+  std::vector<CaseResult> results;
+  const auto flush = [&] {
+    results.resize(lines.size());
+    parallel_for(ceil_div(lines.size(), task_lines), [&](std::uint64_t task, unsigned) {
+      const std::size_t end = std::min(lines.size(), (task + 1) * task_lines);
+      for (std::size_t i = task * task_lines; i < end; ++i) results[i] = lines[i].decode();
+    });
+    for (const CaseResult& result : results) visit(result);
+    lines.clear();
+  };
+  for_each_result(
+      [&](const ResultLine& line) {
+        if (!wanted || wanted(line)) lines.push_back(line);
+        if (lines.size() == batch_lines) flush();
+      },
+      most_lacking);
+  flush();
+}
+
 std::vector<Counts> RunRecord::counts_by_shard() const {
   std::vector<Counts> counts(folder_.manifest.shards);
   for_each_key([&](const ResultKey& key) {

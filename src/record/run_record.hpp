@@ -77,6 +77,10 @@ class RunRecord {
   // up to `most_lacking` of them.
   void for_each_result(const std::function<void(const ResultLine&)>& visit,
                        std::size_t most_lacking = SIZE_MAX) const;
+  // The same for those that are `wanted`, decoded on all cores.
+  void for_each_decoded(const std::function<void(const CaseResult&)>& visit,
+                        const std::function<bool(const ResultLine&)>& wanted = {},
+                        std::size_t most_lacking = SIZE_MAX) const;
   [[nodiscard]] std::vector<Counts> counts_by_shard() const;
   [[nodiscard]] Counts counts() const;
 

@@ -34,11 +34,10 @@ std::string format_layout(const CaseResult& result) {
 
 ComparedRun::ComparedRun(const RunRecord& record) {
   results_.reserve(record.counts().total());
-  record.for_each_result([&](const ResultLine& line) {
-    const CaseResult result = line.decode();
+  record.for_each_decoded([&](const CaseResult& result) {
     const Measurements& measured = result.measured;
     results_.push_back({.row = results_.size(),
-                        .key = line.key,
+                        .key = result.key,
                         .id = result.name.id,
                         .job = shared(result.name.job),
                         .op = shared(result.summary ? result.summary->op : ""),
@@ -52,11 +51,11 @@ ComparedRun::ComparedRun(const RunRecord& record) {
                         .layout = hash_of(format_layout(result)),
                         .inputs = hash_of_digests(result.inputs),
                         .outputs = hash_of_digests(result.outputs),
-                        .status = line.status,
+                        .status = result.status(),
                         .exact = result.is_exact(),
                         .throttled = measured.telemetry && measured.telemetry->throttled,
                         .has_metrics = !measured.metrics.empty(),
-                        .is_point = line.key.index >= record.cases().size()});
+                        .is_point = result.key.index >= record.cases().size()});
   });
 }
 

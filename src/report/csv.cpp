@@ -109,11 +109,10 @@ std::string format_csv(const Report& report) {
   std::vector<CsvRow> rows;
   report.for_each_run([&](const RunRecord& record) {
     const std::map<ResultKey, Json> ranks = rank_fields(record);
-    record.for_each_result([&](const ResultLine& result) {
-      const CaseResult decoded = result.decode();
+    record.for_each_decoded([&](const CaseResult& decoded) {
       CsvRow& row = rows.emplace_back();
       Json fields = csv_fields(record.folder(), decoded);
-      if (ranks.contains(result.key)) fields.update(ranks.at(result.key));
+      if (ranks.contains(decoded.key)) fields.update(ranks.at(decoded.key));
       for (const Json& field : fields) row.fixed_cells += csv_cell(field) + ",";
       row.fixed_cells.pop_back();
       const auto add_cell = [&](const std::string& heading, const Json& value) {

@@ -56,7 +56,7 @@ class RunSuites {
         run_(record.folder()),
         label_(std::move(label)),
         stopped_early_(record.state() == "stopped") {
-    record.for_each_result([&](const ResultLine& result) { add_result(result.decode()); });
+    record.for_each_decoded([&](const CaseResult& result) { add_result(result); });
     for (const SearchKey& search : record.searches()) {
       if (record.has_ended(search) || stopped_early_) continue;
       const CaseName& name = record.cases().searches()[search.search].name;

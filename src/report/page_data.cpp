@@ -203,9 +203,8 @@ Json page_data(const Report& report) {
                {"history", nullptr}};
   data["run"]["folder"] = record.folder().path.native();
   data["run"]["tally"] = format_counts(record.counts());
-  record.for_each_result([&](const ResultLine& result) {
-    data["rows"].push_back(page_row(record.folder(), result.decode()));
-  });
+  record.for_each_decoded(
+      [&](const CaseResult& result) { data["rows"].push_back(page_row(record.folder(), result)); });
   if (report.comparison()) {
     add_comparison(*report.comparison(), data);
   } else {
