@@ -25,7 +25,7 @@ def print_row(tuner: str, seconds: float, times: list[float], parts: Counter[str
 
 
 def tune_with_gridrun(program: Path, folder: Path) -> list[Result]:
-    command = [program, "run", EXAMPLES / "tune.yaml", "--device", "gpu", "--out", folder / "run"]
+    command = [str(program), "run", f"{EXAMPLES}/tune.yaml", "--device=gpu", f"--out={folder}/run"]
     start = time.perf_counter()
     subprocess.run([*command, "--set", f"params.n={SIZE}"], check=True, stdout=subprocess.DEVNULL)
     seconds = time.perf_counter() - start
