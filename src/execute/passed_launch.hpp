@@ -14,7 +14,7 @@ class PassedLaunch {
                                           const LaunchCheck& check);
 
   // In place of upload().
-  const std::vector<ArrayRecord>& restore_inputs(const LoadedCase& loaded) const;
+  [[nodiscard]] const std::vector<ArrayRecord>& restore_inputs(const LoadedCase& loaded) const;
   // Null unless the launch that has just ended left every buffer and guard zone as this one did.
   const LaunchCheck* verdict_on(LoadedCase& loaded) const;
 
