@@ -1,5 +1,6 @@
 #include "ptx/check/clock.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -34,15 +35,18 @@ Clock::Tree Clock::joined(const Tree& a, const Tree& b) {
     fork.sides[fork.side_of(a->key)] = a;
     fork.sides[fork.side_of(b->key)] = b;
   } else if (a->bit == 0) {
-    return a->time >= b->time ? a : b;
+    return a->time == b->time ? std::min(a, b) : (a->time > b->time ? a : b);
   } else if (a->bit == b->bit) {
     fork.sides = {joined(a->sides[0], b->sides[0]), joined(a->sides[1], b->sides[1])};
   } else {
     Tree& side = fork.sides[fork.side_of(b->key)];
     side = joined(side, b);
   }
-  if (fork.bit == a->bit && fork.sides == a->sides) return a;
-  if (fork.bit == b->bit && fork.sides == b->sides) return b;
+  const bool is_a = fork.bit == a->bit && fork.sides == a->sides;
+  const bool is_b = fork.bit == b->bit && fork.sides == b->sides;
+  // Of two equal trees everyone takes the same one, or each later join would walk both again.
+  if (is_a && is_b) return std::min(a, b);
+  if (is_a || is_b) return is_a ? a : b;
   return std::make_shared<Node>(std::move(fork));
 }
 

@@ -2,6 +2,7 @@
 // are known to have happened.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 
@@ -17,7 +18,10 @@ class Clock {
   [[nodiscard]] std::uint64_t time_of(Key key) const;  // 0 if unknown
   void advance(Key key, std::uint64_t time);
   void join(const Clock& other) {
-    if (other.root_ && other.root_ != root_) root_ = joined(root_, other.root_);
+    const Tree& tree = other.root_;
+    if (!tree || tree == root_ || tree == last_joined_[0] || tree == last_joined_[1]) return;
+    last_joined_ = {tree, last_joined_[0]};
+    root_ = joined(root_, tree);
   }
 
  private:
@@ -27,6 +31,8 @@ class Clock {
   static Tree joined(const Tree& a, const Tree& b);
 
   Tree root_;
+  // A warp that polls joins the same clocks each time round: a flag's for its block and its device.
+  std::array<Tree, 2> last_joined_;
 };
 
 }  // namespace gridrun::ptx
