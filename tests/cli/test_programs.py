@@ -145,6 +145,28 @@ def test_a_call_that_the_cpu_lacks_is_named(gridrun):
     assert (result["status"], "cudaFreeArray" in result["message"]) == ("not_run", True)
 
 
+@pytest.mark.parametrize(
+    ("memory", "status", "code"), [("Host", "not_run", 3), ("", "failed", 1)], ids=["host", "own"]
+)
+def test_waiting_for_the_host_is_no_deadlock(gridrun, memory, status, code):
+    gridrun.write(
+        "main.cu",
+        f"""
+        __global__ void hold(volatile int* go) {{ while (*go == 0) {{}} }}
+        int main() {{
+          int *go, one = 1;
+          cudaMalloc{memory}(&go, 4);
+          cudaMemset(go, 0, 4);
+          hold<<<1, 1>>>(go);
+          cudaMemcpy(go, &one, 4, cudaMemcpyDefault);
+        }}
+        """,
+    )
+    (result,) = gridrun.json("run", "main.cu", "--device", "cpu", code=code)["results"]
+    assert result["status"] == status
+    assert ("the host may write" in result["message"]) == (status == "not_run")
+
+
 def test_the_summary_says_which_instruction_stopped_a_program(gridrun):
     gridrun.write(
         "main.cu",

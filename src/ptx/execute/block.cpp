@@ -103,9 +103,16 @@ void Block::report_deadlock() const {
   const auto elsewhere = std::ranges::find_if(parties, [&](const Party& party) {
     return party.line != parties[0].line || party.file != parties[0].file;
   });
-  const std::string_view cause = parties[0].action.ends_with("polls")
-                                     ? "nothing changes the value that it polls"
-                                     : "its threads wait for others that never come";
+  const bool is_polling = parties[0].action.ends_with("polls");
+  const Allocation* const polled = is_polling ? grid.memory.find(last_polled) : nullptr;
+  if (polled && (polled->owner == Owner::pinned || polled->owner == Owner::managed ||
+                 polled->owner == Owner::registered)) {
+    grid.refuse({parties[0],
+                 "it waits on memory that the host may write, and here the host does not run "
+                 "beside a kernel"});
+  }
+  const std::string_view cause = is_polling ? "nothing changes the value that it polls"
+                                            : "its threads wait for others that never come";
   Finding finding{FindingKind::deadlock,
                   fmt::format("{} cannot go on: {}", grid.block_name(order.block), cause),
                   parties[0]};

@@ -81,6 +81,7 @@ class alignas(line_pair) Block {
   std::unordered_map<const Instruction*, ByteState> origins;
   std::uint64_t changes = 0;  // rises with everything that could end another thread's polling
   std::uint64_t polls = 0;
+  Address last_polled = 0;
   bool busy = false;  // some warp has used up a turn on work
   std::uint64_t steps = 0;
   std::uint64_t thread_instructions = 0;

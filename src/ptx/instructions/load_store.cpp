@@ -79,6 +79,8 @@ class MemoryInstruction : public Instruction {
 
   static void note_poll(Warp& warp, const Access& access) {
     for (const unsigned lane : EachLane(access.lanes)) warp.note_poll(access.addresses[lane]);
+    if (access.lanes != 0)
+      warp.block.last_polled = access.addresses[std::countr_zero(access.lanes)];
   }
 
   syntax::Type type_;
