@@ -19,6 +19,9 @@ namespace gridrun::ptx {
 // Who made an allocation decides who may free it.
 enum class Owner : std::uint8_t { runtime, managed, pinned, registered, heap, module, caller };
 
+// Of an allocation that holds the value of a graph's condition.
+inline constexpr std::string_view condition_name = "a graph's condition";
+
 struct Allocation : Region {
   Owner owner = Owner::runtime;
   bool freed = false;

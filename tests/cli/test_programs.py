@@ -139,6 +139,13 @@ def test_a_graph_is_built_node_by_node(gridrun, device):
         assert "after it was freed" in shown
 
 
+def test_conditional_nodes_run_as_their_kernels_decide(gridrun):
+    source = ROOT / "tests/cli/programs/conditions.cu"
+    shown = gridrun("run", source, "--device", "cpu").stdout
+    assert shown.startswith("1002 1002\n")
+    assert "never freed" not in shown
+
+
 def test_a_call_that_the_cpu_lacks_is_named(gridrun):
     gridrun.write("main.cu", "int main() { return cudaFreeArray(nullptr); }")
     (result,) = gridrun.json("run", "main.cu", "--device", "cpu", code=3)["results"]

@@ -173,19 +173,31 @@ std::uint64_t free_on_heap(const Caller& caller) {
   return 0;
 }
 
+std::uint64_t set_condition(const Caller& caller) {
+  const Allocation* const condition = caller.warp.grid.memory.find(caller.argument(0));
+  if (!condition || condition->name != condition_name) {
+    caller.warp.stop(Ending::invalid_address, caller.lane, "calls",
+                     "cudaGraphSetConditional is given no condition's handle");
+  }
+  std::atomic_ref(*reinterpret_cast<unsigned*>(condition->data)) =
+      static_cast<unsigned>(caller.argument(1));
+  return 0;
+}
+
 struct BuiltIn {
   std::string_view name;
   std::size_t arguments;
   std::uint64_t (*call)(const Caller&);
 };
 
-constexpr std::array<BuiltIn, 6> built_ins{{
+constexpr std::array<BuiltIn, 7> built_ins{{
     {"vprintf", 2, print},
     {"__assertfail", 1, fail_assertion},
     {"malloc", 1, allocate_on_heap},
     {"__nv_aligned_device_malloc", 1, allocate_on_heap},
     {"__cuda_syscall_aligned_malloc", 1, allocate_on_heap},
     {"free", 1, free_on_heap},
+    {"cudaGraphSetConditional", 2, set_condition},
 }};
 
 class RunBuiltIn final : public Instruction {

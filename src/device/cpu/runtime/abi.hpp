@@ -118,9 +118,36 @@ struct FillNode {  // cudaMemsetParams
   std::size_t height;
 };
 
+struct Graph;
+
 struct HostNode {  // cudaHostNodeParams
   void (*function)(void*);
   void* data;
+};
+
+enum class ConditionKind : int {  // NOLINT(performance-enum-size): cudaGraphConditionalNodeType
+  if_else,
+  while_loop,
+  switch_case,
+};
+
+struct ConditionalNode {  // cudaConditionalNodeParams
+  std::uint64_t handle;
+  ConditionKind kind;
+  unsigned count;
+  Graph** bodies;
+};
+
+struct AnyNode {  // cudaGraphNodeParams
+  static constexpr int kernel_type = 0;
+  static constexpr int conditional_type = 13;
+
+  int type;
+  std::array<int, 3> reserved;
+  union {
+    KernelNode kernel;
+    ConditionalNode conditional;
+  };
 };
 
 struct AllocationNode {  // cudaMemAllocNodeParams

@@ -10,13 +10,15 @@ namespace {
 using Queueing = std::function<void(Runtime&, Stream*)>;
 
 Work work_of(Runtime& runtime, const Queueing& queueing) {
-  const auto captured = std::make_shared<Graph>();
-  const auto remove = [&](const Stream* stream) { runtime.streams.remove(stream); };
-  const std::unique_ptr<Stream, decltype(remove)> stream(runtime.streams.add({.capture = captured}),
-                                                         remove);
+  const auto remove = [&](const Stream* stream) {
+    runtime.graphs.remove(stream->capture);
+    runtime.streams.remove(stream);
+  };
+  const std::unique_ptr<Stream, decltype(remove)> stream(
+      runtime.streams.add({.capture = runtime.graphs.add({})}), remove);
   queueing(runtime, stream.get());
-  return [captured] {
-    for (const Node& node : captured->nodes) node.work();
+  return [nodes = stream->capture->nodes] {
+    for (const Node& node : nodes) node.work();
   };
 }
 
@@ -58,7 +60,7 @@ GRIDRUN_API Status cudaGraphCreate(Graph** graph, unsigned) {
 
 GRIDRUN_API Status cudaGraphClone(Graph** copy, Graph* graph) {
   return api_call(
-      [&](Runtime& runtime) { required(copy) = runtime.graphs.add(runtime.graphs.at(graph)); });
+      [&](Runtime& runtime) { required(copy) = runtime.graphs.add(copy_of(runtime, graph)); });
 }
 
 // A graph that is ready to launch is a copy of it.
@@ -72,7 +74,9 @@ GRIDRUN_API Status cudaGraphInstantiateWithFlags(Graph** ready, Graph* graph, un
 
 GRIDRUN_API Status cudaGraphExecUpdate(Graph* ready, Graph* graph, int* outcome) {
   return api_call([&](Runtime& runtime) {
-    runtime.graphs.at(ready) = runtime.graphs.at(graph);
+    Graph copy = copy_of(runtime, graph);
+    destroy_bodies(runtime, ready);
+    runtime.graphs.at(ready) = std::move(copy);
     required(outcome) = 0;
   });
 }
@@ -87,13 +91,14 @@ GRIDRUN_API Status cudaGraphGetNodes(Graph* graph, NodeNumber* numbers, std::siz
 }
 
 GRIDRUN_API Status cudaGraphLaunch(Graph* ready, Stream* stream) {
-  return api_call([&](Runtime& runtime) {
-    for (const Node& node : runtime.graphs.at(ready).nodes) runtime.enqueue(stream, node.work);
-  });
+  return api_call([&](Runtime& runtime) { launch_graph(runtime, ready, stream); });
 }
 
 GRIDRUN_API Status cudaGraphDestroy(Graph* graph) {
-  return api_call([&](Runtime& runtime) { runtime.graphs.remove(graph); });
+  return api_call([&](Runtime& runtime) {
+    destroy_bodies(runtime, graph);
+    runtime.graphs.remove(graph);
+  });
 }
 
 GRIDRUN_API Status cudaGraphExecDestroy(Graph* ready) { return cudaGraphDestroy(ready); }
@@ -153,6 +158,32 @@ GRIDRUN_API Status cudaGraphAddMemFreeNode(NodeNumber* node, Graph* graph, const
 GRIDRUN_API Status cudaGraphAddEmptyNode(NodeNumber* node, Graph* graph, const NodeNumber* after,
                                          std::size_t count) {
   return add_node(node, graph, {after, count}, [](Runtime&, Stream*) {});
+}
+
+GRIDRUN_API Status cudaGraphAddNode(NodeNumber* node, Graph* graph, const NodeNumber* after,
+                                    const void* /*edges*/, std::size_t count, AnyNode* any) {
+  if (any && any->type == AnyNode::kernel_type) {
+    return add_node(node, graph, {after, count}, launching(&any->kernel));
+  }
+  std::optional<Choice> choice;
+  const Status status = add_node(node, graph, {after, count}, [&](Runtime& runtime, Stream*) {
+    if (required(any).type != AnyNode::conditional_type) {
+      runtime.refuse("cudaGraphAddNode can add only kernel and conditional nodes");
+    }
+    choice = make_choice(runtime, any->conditional);
+  });
+  if (status != Status::success) return status;
+  return api_call([&](Runtime& runtime) {
+    Choice& kept =
+        node_in(runtime.graphs.at(graph), *node).choice.emplace(choice.value_or(Choice()));
+    any->conditional.bodies = kept.bodies.data();
+  });
+}
+
+// As CUDA 12 calls it; properties.cuh turns its shorter form into this.
+GRIDRUN_API Status cudaGraphAddNode_v2(NodeNumber* node, Graph* graph, const NodeNumber* after,
+                                       const void* edges, std::size_t count, AnyNode* any) {
+  return cudaGraphAddNode(node, graph, after, edges, count, any);
 }
 
 GRIDRUN_API Status cudaGraphExecKernelNodeSetParams(Graph* ready, NodeNumber node,

@@ -4,6 +4,12 @@
 
 #include <cuda_runtime_api.h>
 
+// CUDA 13 gave this name another parameter.
+#if CUDART_VERSION >= 12030 && CUDART_VERSION < 13000
+#define cudaGraphAddNode(node, graph, after, count, wanted) \
+  cudaGraphAddNode_v2(node, graph, after, nullptr, count, wanted)
+#endif
+
 // Device code has functions of the same names.
 #ifndef __CUDA_ARCH__
 

@@ -216,8 +216,8 @@ Stream& Runtime::stream_at(Stream* handle) {
 }
 
 void Runtime::enqueue(Stream* stream, const Work& work) {
-  if (const std::shared_ptr<Graph>& capture = stream_at(stream).capture) {
-    capture->nodes.push_back({++nodes_made, work});
+  if (const Graph* const capture = stream_at(stream).capture) {
+    graphs.at(capture).nodes.push_back({++nodes_made, work});
   } else {
     work();
   }

@@ -48,26 +48,35 @@ using Work = std::function<void()>;
 // A node's handle is a number, which it keeps in each copy of its graph.
 using NodeNumber = std::uintptr_t;
 
+// What a conditional node does in place of work: it runs its bodies as a value in memory says.
+struct Choice {
+  const std::byte* value;
+  ConditionKind kind;
+  std::vector<Graph*> bodies;  // its own
+};
+
 struct Node {
   NodeNumber number;
   Work work;
+  std::optional<Choice> choice;
 };
 
 // Each node comes after those that it depends on.
 struct Graph {
   std::vector<Node> nodes;
+  std::map<std::byte*, unsigned> defaults;  // of the conditions that each launch sets anew
 };
 
 struct Stream {
   unsigned flags = 0;
   int priority = 0;
-  std::shared_ptr<Graph> capture;
+  Graph* capture = nullptr;
 };
 
 struct Event {
   unsigned flags = 0;
   std::optional<std::chrono::steady_clock::time_point> time;
-  std::shared_ptr<Graph> capture;
+  Graph* capture = nullptr;
 };
 
 // Objects that callers hold by pointer.
@@ -161,6 +170,12 @@ inline ptx::Address address_of(const void* pointer) { return std::bit_cast<ptx::
 inline std::byte* pointer_to(ptx::Address address) { return std::bit_cast<std::byte*>(address); }
 
 const char* error_name(Status status);
+
+// These take in the bodies of conditional nodes.
+Graph copy_of(Runtime& runtime, Graph* graph);
+void destroy_bodies(Runtime& runtime, Graph* graph);
+void launch_graph(Runtime& runtime, Graph* graph, Stream* stream);
+Choice make_choice(Runtime& runtime, const ConditionalNode& wanted);
 
 // What a stream and a graph's node both do.
 void launch_kernel(Runtime& runtime, const void* function, const LaunchConfiguration& configuration,

@@ -14,6 +14,13 @@ void require_no_capture(Runtime& runtime, Stream* stream) {
   if (runtime.stream_at(stream).capture) throw Failure(Status::capture_unsupported);
 }
 
+Graph*& capture_to_begin(Runtime& runtime, Stream* stream) {
+  if (!stream) throw Failure(Status::capture_unsupported);
+  Graph*& capture = runtime.stream_at(stream).capture;
+  if (capture) throw Failure(Status::illegal_state);
+  return capture;
+}
+
 }  // namespace
 
 GRIDRUN_API Status cudaStreamCreateWithPriority(Stream** stream, unsigned flags, int priority) {
@@ -118,25 +125,58 @@ GRIDRUN_API Status cudaStreamWaitEvent(Stream* stream, Event* handle, unsigned) 
 
 GRIDRUN_API Status cudaStreamBeginCapture(Stream* stream, int) {
   return api_call([&](Runtime& runtime) {
-    if (!stream) throw Failure(Status::capture_unsupported);
-    std::shared_ptr<Graph>& capture = runtime.stream_at(stream).capture;
-    if (capture) throw Failure(Status::illegal_state);
-    capture = std::make_shared<Graph>();
+    Graph*& capture = capture_to_begin(runtime, stream);
+    capture = runtime.graphs.add({});
   });
+}
+
+// Dependencies are passed over here and below, since nodes run in the order in which they came.
+GRIDRUN_API Status cudaStreamBeginCaptureToGraph(Stream* stream, Graph* graph) {
+  return api_call(
+      [&](Runtime& runtime) { capture_to_begin(runtime, stream) = &runtime.graphs.at(graph); });
+}
+
+GRIDRUN_API Status cudaStreamUpdateCaptureDependencies(Stream* stream) {
+  return api_call([&](Runtime& runtime) {
+    if (!runtime.stream_at(stream).capture) throw Failure(Status::illegal_state);
+  });
+}
+
+GRIDRUN_API Status cudaStreamGetCaptureInfo(Stream* stream, int* capturing, unsigned long long* id,
+                                            Graph** graph, const NodeNumber** after,
+                                            const void** edges, std::size_t* count) {
+  return api_call([&](Runtime& runtime) {
+    Graph* const capture = runtime.stream_at(stream).capture;
+    required(capturing) = capture ? 1 : 0;
+    if (!capture) return;
+    const std::vector<Node>& nodes = runtime.graphs.at(capture).nodes;
+    if (id) *id = address_of(capture);
+    if (graph) *graph = capture;
+    if (after) *after = nodes.empty() ? nullptr : &nodes.back().number;
+    if (edges) *edges = nullptr;
+    if (count) *count = nodes.empty() ? 0 : 1;
+  });
+}
+
+// As CUDA 12 calls it.
+GRIDRUN_API Status cudaStreamGetCaptureInfo_v2(Stream* stream, int* capturing,
+                                               unsigned long long* id, Graph** graph,
+                                               const NodeNumber** after, std::size_t* count) {
+  return cudaStreamGetCaptureInfo(stream, capturing, id, graph, after, nullptr, count);
 }
 
 GRIDRUN_API Status cudaStreamEndCapture(Stream* stream, Graph** graph) {
   return api_call([&](Runtime& runtime) {
-    const std::shared_ptr<Graph> capture = std::exchange(runtime.stream_at(stream).capture, {});
+    Graph* const capture = std::exchange(runtime.stream_at(stream).capture, nullptr);
     if (!capture) throw Failure(Status::illegal_state);
     const auto leave_capture = [&](const auto& handles) {
       for (const auto& [handle, object] : handles.all()) {
-        if (object->capture == capture) object->capture.reset();
+        if (object->capture == capture) object->capture = nullptr;
       }
     };
     leave_capture(runtime.streams);
     leave_capture(runtime.events);
-    required(graph) = runtime.graphs.add(*capture);
+    if (graph) *graph = capture;
   });
 }
 
