@@ -359,7 +359,7 @@ def test_waiting_ends_the_jobs_that_a_qos_would_never_start(
         eventually(lambda: len(slurm.queue()) == 2)
         gridrun("status", "--wait", run)
     assert [result["status"] for result in read_results(run)] == ["passed"] * 9
-    assert slurm.queue() == []
+    eventually(lambda: slurm.queue() == [])  # the last task may still be exiting
 
 
 def test_shards_that_have_only_a_search_are_submitted(submit, run):
