@@ -35,7 +35,8 @@ Clock::Tree Clock::joined(const Tree& a, const Tree& b) {
     fork.sides[fork.side_of(a->key)] = a;
     fork.sides[fork.side_of(b->key)] = b;
   } else if (a->bit == 0) {
-    return a->time == b->time ? std::min(a, b) : (a->time > b->time ? a : b);
+    if (a->time == b->time) return std::min(a, b);
+    return a->time > b->time ? a : b;
   } else if (a->bit == b->bit) {
     fork.sides = {joined(a->sides[0], b->sides[0]), joined(a->sides[1], b->sides[1])};
   } else {
