@@ -12,8 +12,7 @@ std::optional<PassedLaunch> PassedLaunch::keep(const LoadedCase& loaded,
   const auto took_more = [&](const BufferReadback& it) {
     return it.poison.first > 0 || has_file(it.record);
   };
-  if (check.failure || !check.readback.write_error.empty() ||
-      std::ranges::any_of(inputs, has_file) ||
+  if (!check.readback.write_error.empty() || std::ranges::any_of(inputs, has_file) ||
       std::ranges::any_of(check.readback.buffers, took_more)) {
     return std::nullopt;
   }

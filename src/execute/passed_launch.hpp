@@ -8,7 +8,7 @@ namespace gridrun {
 
 class PassedLaunch {
  public:
-  // Of the launch that `check` has just judged. Nothing if that took another launch, or wrote
+  // Of the launch that `check` has just passed. Nothing if that took another launch, or wrote
   // files, or if the device is short of memory.
   static std::optional<PassedLaunch> keep(const LoadedCase& loaded, std::vector<ArrayRecord> inputs,
                                           const LaunchCheck& check);

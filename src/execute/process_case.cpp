@@ -198,10 +198,7 @@ PlacedProgram::PlacedProgram(const Case& spec, const CaseContext& context)
     std::filesystem::remove(path);
     return path;
   };
-  std::error_code error;
-  std::filesystem::create_symlink(built_.executable, clear(name), error);
-  // Some file systems have no links.
-  if (error) std::filesystem::copy_file(built_.executable, placed_.back());
+  std::filesystem::copy_file(built_.executable, clear(name));
   for (const auto& [place, file] : process.data) std::filesystem::copy_file(file, clear(place));
 }
 
