@@ -132,16 +132,16 @@ def test_a_timeout_is_the_programs_fault_unless_kernels_took_the_time(gridrun, m
 def test_a_graph_is_built_node_by_node(gridrun, device):
     source = ROOT / "tests/cli/programs/graph_nodes.cu"
     shown = gridrun("run", source, "--device", device).stdout
-    assert shown.startswith("1001 1001\n1020 1020\n7 nodes\n")
+    assert shown.startswith("1001 1001\n1020 1020\n7 nodes\nkept peak,peak,,\n")
     assert "never freed" not in shown
     if device == "cpu":
         shown = gridrun("run", source, "--device", device, "--", "late", code=1).stdout
         assert "after it was freed" in shown
 
 
-def test_conditional_nodes_run_as_their_kernels_decide(gridrun):
+def test_conditional_nodes_run_as_their_kernels_decide(gridrun, device):
     source = ROOT / "tests/cli/programs/conditions.cu"
-    shown = gridrun("run", source, "--device", "cpu").stdout
+    shown = gridrun("run", source, "--device", device).stdout
     assert shown.startswith("1002 1002\n")
     assert "never freed" not in shown
 

@@ -9,6 +9,14 @@ void show(void* values) {
   std::printf("%d %d\n", static_cast<int*>(values)[0], static_cast<int*>(values)[3]);
 }
 
+// A GPU rounds these up, so only whether there is any is shown.
+void show_graph_memory() {
+  std::size_t now = 0, most = 0;
+  cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrReservedMemCurrent, &now);
+  cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrReservedMemHigh, &most);
+  std::printf("%s%s,", now >= 16 ? "kept " : "", most >= 16 ? "peak" : "");
+}
+
 int main(int count, char**) {
   cudaGraph_t graph;
   cudaGraphCreate(&graph, 0);
@@ -47,6 +55,13 @@ int main(int count, char**) {
   std::size_t total = 8;
   cudaGraphGetNodes(graph, listed, &total);
   std::printf("%zu nodes\n", total);
+  show_graph_memory();
+  cudaDeviceGraphMemTrim(0);
+  show_graph_memory();
+  std::size_t zero = 0;
+  cudaDeviceSetGraphMemAttribute(0, cudaGraphMemAttrReservedMemHigh, &zero);
+  show_graph_memory();
+  std::printf("\n");
   if (count > 1) add<<<1, 4>>>(static_cast<int*>(memory.dptr), 1);
   cudaFreeHost(values);
   return cudaDeviceSynchronize() != cudaSuccess || cudaGetLastError() != cudaSuccess;

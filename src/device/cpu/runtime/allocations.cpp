@@ -55,7 +55,22 @@ MemoryType type_of(const ptx::Allocation* allocation) {
   return allocation->address < ptx::shared_window ? MemoryType::host : MemoryType::device;
 }
 
+// Of cudaGraphMemAttributeType's four, the odd ones are peaks. Used and reserved are alike here.
+bool is_peak(int device, int attribute) {
+  if (device != 0) throw Failure(Status::invalid_device);
+  if (attribute < 0 || attribute > 3) throw Failure(Status::invalid_value);
+  return attribute % 2 == 1;
+}
+
 }  // namespace
+
+std::uint64_t GraphMemory::live_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const ptx::Allocation* allocation : allocations) {
+    if (!allocation->freed) bytes += allocation->size;
+  }
+  return bytes;
+}
 
 // In a graph the address is known at once, and the memory is there from each launch on.
 void allocate_in_order(Runtime& runtime, void** pointer, std::size_t bytes, Stream* stream) {
@@ -67,6 +82,11 @@ void allocate_in_order(Runtime& runtime, void** pointer, std::size_t bytes, Stre
   runtime.enqueue(stream, [&runtime, &allocation] {
     if (!allocation.freed) runtime.memory.release(allocation);
     runtime.memory.renew(allocation);
+    GraphMemory& memory = runtime.graph_memory;
+    std::erase_if(memory.allocations, [](const ptx::Allocation* old) { return old->freed; });
+    memory.allocations.insert(&allocation);
+    memory.kept_bytes = std::max(memory.kept_bytes, memory.live_bytes());
+    memory.most_bytes = std::max(memory.most_bytes, memory.kept_bytes);
   });
 }
 
@@ -127,6 +147,29 @@ GRIDRUN_API Status cudaMallocFromPoolAsync(void** pointer, std::size_t bytes, vo
 
 GRIDRUN_API Status cudaFreeAsync(void* pointer, Stream* stream) {
   return api_call([&](Runtime& runtime) { free_in_order(runtime, pointer, stream); });
+}
+
+GRIDRUN_API Status cudaDeviceGetGraphMemAttribute(int device, int attribute, std::uint64_t* bytes) {
+  return api_call([&](Runtime& runtime) {
+    const GraphMemory& memory = runtime.graph_memory;
+    required(bytes) = is_peak(device, attribute) ? memory.most_bytes : memory.kept_bytes;
+  });
+}
+
+// A peak can be reset, and nothing else can be set.
+GRIDRUN_API Status cudaDeviceSetGraphMemAttribute(int device, int attribute,
+                                                  const std::uint64_t* bytes) {
+  return api_call([&](Runtime& runtime) {
+    if (!is_peak(device, attribute) || required(bytes) != 0) throw Failure(Status::invalid_value);
+    runtime.graph_memory.most_bytes = runtime.graph_memory.kept_bytes;
+  });
+}
+
+GRIDRUN_API Status cudaDeviceGraphMemTrim(int device) {
+  return api_call([&](Runtime& runtime) {
+    if (device != 0) throw Failure(Status::invalid_device);
+    runtime.graph_memory.kept_bytes = runtime.graph_memory.live_bytes();
+  });
 }
 
 GRIDRUN_API Status cudaHostRegister(void* pointer, std::size_t bytes, unsigned) {

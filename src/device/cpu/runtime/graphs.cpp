@@ -30,16 +30,24 @@ Node& node_in(Graph& graph, NodeNumber number) {
   return *found;
 }
 
-Status add_node(NodeNumber* node, Graph* handle, std::span<const NodeNumber> after,
+// `make` is called once all else is known to be valid, and leaves the node's number open.
+Node& append_node(Runtime& runtime, NodeNumber* number, Graph* handle,
+                  std::span<const NodeNumber> after, const std::function<Node()>& make) {
+  Graph& graph = runtime.graphs.at(handle);
+  required(number);
+  if (!after.empty()) required(after.data());
+  for (const NodeNumber earlier : after) node_in(graph, earlier);
+  Node& node = graph.nodes.emplace_back(make());
+  *number = node.number = ++runtime.nodes_made;
+  return node;
+}
+
+Status add_node(NodeNumber* number, Graph* graph, std::span<const NodeNumber> after,
                 const Queueing& queueing,
                 std::source_location caller = std::source_location::current()) {
   const auto add = [&](Runtime& runtime) {
-    Graph& graph = runtime.graphs.at(handle);
-    if (!after.empty()) required(after.data());
-    for (const NodeNumber number : after) node_in(graph, number);
-    Work work = work_of(runtime, queueing);
-    required(node) = ++runtime.nodes_made;
-    graph.nodes.push_back({*node, std::move(work)});
+    append_node(runtime, number, graph, after,
+                [&] { return Node{.work = work_of(runtime, queueing)}; });
   };
   return api_call(add, caller);
 }
@@ -165,18 +173,13 @@ GRIDRUN_API Status cudaGraphAddNode(NodeNumber* node, Graph* graph, const NodeNu
   if (any && any->type == AnyNode::kernel_type) {
     return add_node(node, graph, {after, count}, launching(&any->kernel));
   }
-  std::optional<Choice> choice;
-  const Status status = add_node(node, graph, {after, count}, [&](Runtime& runtime, Stream*) {
+  return api_call([&](Runtime& runtime) {
     if (required(any).type != AnyNode::conditional_type) {
       runtime.refuse("cudaGraphAddNode can add only kernel and conditional nodes");
     }
-    choice = make_choice(runtime, any->conditional);
-  });
-  if (status != Status::success) return status;
-  return api_call([&](Runtime& runtime) {
-    Choice& kept =
-        node_in(runtime.graphs.at(graph), *node).choice.emplace(choice.value_or(Choice()));
-    any->conditional.bodies = kept.bodies.data();
+    const auto make = [&] { return Node{.choice = make_choice(runtime, any->conditional)}; };
+    std::optional<Choice>& kept = append_node(runtime, node, graph, {after, count}, make).choice;
+    if (kept) any->conditional.bodies = kept->bodies.data();
   });
 }
 

@@ -162,6 +162,7 @@ void Runtime::clear_memory() {
     if (is_callers_buffer(*allocation) || allocation->owner == ptx::Owner::heap)
       memory.release(*allocation);
   }
+  graph_memory = {};
   for (const auto& [handle, binary] : binaries.all()) {
     if (binary->module) binary->module->reset_variables();
   }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <source_location>
 #include <stdexcept>
 #include <string>
@@ -56,7 +57,7 @@ struct Choice {
 };
 
 struct Node {
-  NodeNumber number;
+  NodeNumber number = 0;
   Work work;
   std::optional<Choice> choice;
 };
@@ -65,6 +66,15 @@ struct Node {
 struct Graph {
   std::vector<Node> nodes;
   std::map<std::byte*, unsigned> defaults;  // of the conditions that each launch sets anew
+};
+
+// What graphs' allocation nodes take. As on a GPU, it is kept for them until it is trimmed.
+struct GraphMemory {
+  std::set<const ptx::Allocation*> allocations;  // some may have been freed
+  std::uint64_t kept_bytes = 0;
+  std::uint64_t most_bytes = 0;
+
+  [[nodiscard]] std::uint64_t live_bytes() const;
 };
 
 struct Stream {
@@ -139,6 +149,7 @@ class Runtime final : public Interpreter {
   Handles<Stream> streams;
   Handles<Event> events;
   Handles<Graph> graphs;
+  GraphMemory graph_memory;
   Stream default_stream;
   std::map<int, std::size_t> limits;
   unsigned device_flags = 0;
