@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "numeric/simd.hpp"
 #include "ptx/arithmetic/soft_float.hpp"
 
 namespace gridrun::ptx::matrix {
@@ -66,19 +67,14 @@ Bits four_term_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c, Flo
 
 Bits f64_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c, Rounding rounding) {
   const auto value = [](Bits bits) { return std::bit_cast<double>(bits); };
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    const double nearest = std::fma(value(a[i]), value(b[i]), value(c));
-    const bool will_do = rounding == Rounding::nearest && !std::isnan(nearest);
-    c = will_do ? std::bit_cast<Bits>(nearest) : fused_f64(a[i], b[i], c, rounding);
-  }
-  return c;
-}
-
-Bits integer_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c,
-                 const arithmetic::Form& form) {
-  const bool differences = form.has("xor");
-  for (std::size_t i = 0; i < a.size(); ++i) c += differences ? a[i] ^ b[i] : a[i] * b[i];
-  return form.has("satfinite") ? arithmetic::saturated(arithmetic::as_signed(c), 32, true) : c;
+  return vectorised([&] {  // for the processor's own fma
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      const double nearest = std::fma(value(a[i]), value(b[i]), value(c));
+      const bool will_do = rounding == Rounding::nearest && !std::isnan(nearest);
+      c = will_do ? std::bit_cast<Bits>(nearest) : fused_f64(a[i], b[i], c, rounding);
+    }
+    return c;
+  });
 }
 
 }  // namespace gridrun::ptx::matrix

@@ -28,10 +28,6 @@ Bits four_term_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c,
 Bits f64_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c,
              arithmetic::Rounding rounding);
 
-// The operands are extended to 64 bits.
-Bits integer_dot(std::span<const Bits> a, std::span<const Bits> b, Bits c,
-                 const arithmetic::Form& form);
-
 // To the nearest.
 Bits converted(Bits bits, arithmetic::FloatFormat from, arithmetic::FloatFormat to);
 

@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "ptx/arithmetic/arithmetic.hpp"
 #include "ptx/arithmetic/syntax.hpp"
 #include "ptx/matrix/dot_product.hpp"
 #include "ptx/matrix/fragment.hpp"
+#include "ptx/matrix/vector_product.hpp"
 
 namespace gridrun::ptx::matrix {
 namespace {
@@ -42,7 +44,7 @@ constexpr auto product_patterns = std::to_array<std::string_view>({
     "wmma mma xor|and popc sync aligned row col m8n8k128 s32 b1 b1 s32",
 });
 
-// The elements in row-major order, with integers extended to 64 bits.
+// The elements in row-major order.
 std::vector<Bits> gather(const Fragment& fragment, std::span<const void* const> registers) {
   const int width = fragment.type.width;
   std::vector<Bits> values(fragment.elements.size());
@@ -51,7 +53,7 @@ std::vector<Bits> gather(const Fragment& fragment, std::span<const void* const> 
     const Bits word = width == 64 ? static_cast<const std::uint64_t*>(lanes)[element.lane]
                                   : static_cast<const std::uint32_t*>(lanes)[element.lane];
     values[(element.row * fragment.columns) + element.column] =
-        arithmetic::extended(word >> element.shift, width, fragment.type.is_signed());
+        (word >> element.shift) & arithmetic::low_bits(width);
   }
   return values;
 }
@@ -95,6 +97,7 @@ class Product {
   }
 
   void operator()(std::span<void* const> results, std::span<const void* const> sources) const {
+    if (multiply_words(results, sources)) return;
     scatter(d_,
             multiply(gather(a_, sources), gather(b_, sources.subspan(first_b_)),
                      gather(c_, sources.subspan(first_c_))),
@@ -102,6 +105,13 @@ class Product {
   }
 
  private:
+  struct InWords {
+    WordMatrix a, b, c;
+  };
+
+  // Returns false, and changes nothing, if the form or its values need `multiply`.
+  [[nodiscard]] bool multiply_words(std::span<void* const> results,
+                                    std::span<const void* const> sources) const;
   [[nodiscard]] std::vector<Bits> multiply(const std::vector<Bits>& a, const std::vector<Bits>& b,
                                            std::vector<Bits> c) const;
 
@@ -125,6 +135,7 @@ class Product {
   int first_b_, first_c_;   // among the sources
   int group_;
   bool four_products_;
+  std::optional<InWords> in_words_;
 };
 
 Product::Product(std::span<const std::string_view> words) {
@@ -158,14 +169,33 @@ Product::Product(std::span<const std::string_view> words) {
   c_ = fragment(Role::c, types[3]);
   first_b_ = is_wmma ? wmma_register_count(Role::a, a_) : a_.register_count;
   first_c_ = first_b_ + (is_wmma ? wmma_register_count(Role::b, b_) : b_.register_count);
+  const bool is_fp8 = a_.type.is_float() && a_.type.width == 8;
+  if (c_.type.width == 32 && d_.type.width == 32 && !four_products_ && !is_fp8) {
+    in_words_ = {WordMatrix(a_), WordMatrix(transposed(b_)), WordMatrix(c_)};
+  }
+}
+
+bool Product::multiply_words(std::span<void* const> results,
+                             std::span<const void* const> sources) const {
+  if (!in_words_) return false;
+  WordMatrix::Words a;
+  WordMatrix::Words b;
+  WordMatrix::Words c;
+  in_words_->a.read(sources, a);
+  in_words_->b.read(sources.subspan(first_b_), b);
+  in_words_->c.read(sources.subspan(first_c_), c);
+  const Shape shape{c_.rows, c_.columns, a_.columns};
+  if (!a_.type.is_float()) {
+    add_integer_products(shape, modifiers_, a, b, c);
+  } else if (!add_tensor_products(shape, tensor_format(a_.type), group_, a, b, c)) {
+    return false;
+  }
+  in_words_->c.write(c, results);
+  return true;
 }
 
 std::vector<Bits> Product::multiply(const std::vector<Bits>& a, const std::vector<Bits>& b,
                                     std::vector<Bits> c) const {
-  if (!a_.type.is_float()) {
-    return each_dot(a, b, std::move(c),
-                    [&](auto x, auto y, Bits sum) { return integer_dot(x, y, sum, modifiers_); });
-  }
   if (a_.type.width == 64) {
     return each_dot(a, b, std::move(c), [&](auto x, auto y, Bits sum) {
       return f64_dot(x, y, sum, modifiers_.rounding);
