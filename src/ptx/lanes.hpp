@@ -33,6 +33,17 @@ class EachLane {
   LaneMask left_;
 };
 
+// The same for lanes that do not depend on each other, so that a whole warp is vectorised.
+template <class Visit>
+[[gnu::always_inline]] inline void for_each_lane(LaneMask lanes, const Visit& visit) {
+  if (lanes == all_lanes) {
+#pragma omp simd
+    for (std::size_t lane = 0; lane < warp_size; ++lane) visit(lane);
+  } else {
+    for (const unsigned lane : EachLane(lanes)) visit(lane);
+  }
+}
+
 template <class Test>
 LaneMask lanes_where(LaneMask lanes, const Test& test) {
   LaneMask chosen = 0;

@@ -141,7 +141,7 @@ ByteState Memory::add_origin(Origin origin) {
   const std::scoped_lock lock(origins_mutex_);
   auto known = std::ranges::find_if(origins_, [&](const Origin& other) {
     return other.read.line == origin.read.line && other.read.file == origin.read.file &&
-           other.raced == origin.raced;
+           other.array == origin.array && other.raced == origin.raced;
   });
   if (known != origins_.end()) {
     if (origin.block < known->block) *known = std::move(origin);

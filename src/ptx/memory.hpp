@@ -41,6 +41,7 @@ struct Allocation : Region {
 struct Origin {
   Party read;
   std::string what;  // "shared 'slot'[8] is read before anything is written to it"
+  std::string array;
   std::uint64_t block = 0;
   bool raced = false;  // the value is set, but a race decided it
 };
@@ -64,7 +65,8 @@ class Memory {
   [[nodiscard]] std::vector<Allocation*> live_allocations() const;
   [[nodiscard]] std::uint64_t bytes_owned_by(Owner owner) const;
 
-  // Safe on several threads. Of the origins at one line, that of the lowest block is kept.
+  // Safe on several threads. Of the origins at one line and array, that of the lowest block is
+  // kept.
   ByteState add_origin(Origin origin);
   [[nodiscard]] Origin origin(ByteState state) const;
   // Lets unrelated work start afresh. Unset values that memory still holds count as never written.

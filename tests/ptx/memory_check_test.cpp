@@ -111,6 +111,13 @@ TEST(UnsetValues, AreReportedAtABranchAnAddressOrAnOutput) {
               ElementsAre("uninitialized 2"));
 }
 
+TEST(UnsetValues, OfTwoOnOneLineTheOneThatIsUsedIsNamed) {
+  const Outcome outcome = run_body(
+      "ld.global.u32 %r0, [%own]; ld.shared.u32 %r1, [%slot]; setp.eq.u32 %p0, %r1, 1; @%p0 ret;",
+      {.starts_unset = true});
+  EXPECT_THAT(outcome.findings.at(0).message, testing::StartsWith("shared 'tile'[0] is read"));
+}
+
 TEST(UnsetValues, AreFollowedThroughMemoryAndShuffles) {
   EXPECT_THAT(use_unset("st.shared.u32 [%slot+128], %r0;\nld.shared.u32 %r1, [%slot+128];"
                         "shfl.sync.bfly.b32 %r2, %r1, 1, 31, -1; st.global.u32 [%own], %r2;")

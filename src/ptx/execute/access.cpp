@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "numeric/simd.hpp"
@@ -24,7 +25,8 @@ bool same_bytes(const void* a, const void* b) {
   if constexpr (count > 8) {
     return std::memcmp(a, b, count) == 0;
   } else {  // compilers do not always see that this needs no call
-    std::conditional_t<count == 8, std::uint64_t, std::uint32_t> left = 0;
+    using Words = std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>;
+    std::tuple_element_t<std::countr_zero(count), Words> left = 0;
     auto right = left;
     std::memcpy(&left, a, count);
     std::memcpy(&right, b, count);
@@ -213,7 +215,7 @@ void AccessStates::mark(unsigned size, unsigned offset, unsigned bytes, Unset un
 }
 
 ByteState origin_of_read(Warp& warp, const Span& span, unsigned lane) {
-  return warp.origin_here(lane, span.site->verb(), [&] {
+  return warp.origin_here(lane, span.site->verb(), span.region->name, [&] {
     const auto offset = static_cast<std::int64_t>(span.offsets[lane]);
     const std::string what = span.region->space == Space::local
                                  ? "a local array"

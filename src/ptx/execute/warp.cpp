@@ -248,14 +248,14 @@ void Warp::leave_barrier() {
   for (Split& split : splits_) split.state = Split::State::ready;
 }
 
-ByteState Warp::origin_here(unsigned lane, std::string_view verb,
+ByteState Warp::origin_here(unsigned lane, std::string_view verb, std::string_view array,
                             const std::function<std::string()>& what) {
   ByteState& origin = block.origins[frame_->function.code[pc_ - 1].get()];
   if (origin == never_written) {
     const std::uint64_t own_block = block.order.block;
     origin = grid.memory.add_origin({party(lane, verb),
                                      fmt::format("{}, in {}", what(), grid.block_name(own_block)),
-                                     own_block});
+                                     std::string(array), own_block});
   }
   return origin;
 }

@@ -92,7 +92,7 @@ class alignas(line_pair) Warp {
   }
   // The origin of the unset values that the current instruction makes. Each is worded only once:
   // `what()` is a sentence such as "'x'[3] is read before it is written".
-  ByteState origin_here(unsigned lane, std::string_view verb,
+  ByteState origin_here(unsigned lane, std::string_view verb, std::string_view array,
                         const std::function<std::string()>& what);
   void report_unset(Unset& unset, LaneMask lanes, std::string_view use);
 

@@ -177,7 +177,8 @@ class StartCopy final : public Instruction {
     read_source(warp, lanes, copy);
     const auto what = [] { return "an asynchronous copy is read before it is waited for"; };
     AccessStates in_flight;
-    in_flight.mark(size_, 0, size_, {lanes, warp.origin_here(first_lane(lanes), "copies", what)});
+    in_flight.mark(size_, 0, size_,
+                   {lanes, warp.origin_here(first_lane(lanes), "copies", "", what)});
     store(warp, target, copy.bytes.data(), in_flight);
   }
 

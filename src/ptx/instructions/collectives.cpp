@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "numeric/simd.hpp"
 #include "ptx/arithmetic/arithmetic.hpp"
 #include "ptx/execute/grid.hpp"
 #include "ptx/instructions/instructions.hpp"
@@ -71,19 +72,32 @@ class Collective : public Meeting {
   }
 
   void give(Frame& frame, LaneMask lanes, Exchange& exchange) const {
-    for (const unsigned lane : EachLane(lanes)) {
-      exchange.members[lane] = frame.row<LaneMask>(members_)[lane] & exchange.lanes;
-      if (a_.bits > 1) exchange.a[lane] = frame.value(a_, lane);
-      if (a_.bits == 1) exchange.a[lane] = has_lane(frame.predicate(a_), lane) ? 1 : 0;
-      if (b_) exchange.b[lane] = frame.row<std::uint32_t>(b_)[lane];
-      if (c_) exchange.c[lane] = frame.row<std::uint32_t>(c_)[lane];
+    const auto copy = [lanes](const auto* from, auto& to) {
+      for_each_lane(lanes, [&](std::size_t lane) { to[lane] = from[lane]; });
+    };
+    for_each_lane(lanes, [&, members = frame.row<LaneMask>(members_), here = exchange.lanes](
+                             std::size_t lane) { exchange.members[lane] = members[lane] & here; });
+    if (a_.wide()) {
+      copy(frame.row<std::uint64_t>(a_), exchange.a);
+    } else if (a_.bits > 1) {
+      copy(frame.row<std::uint32_t>(a_), exchange.a);
+    } else if (a_) {
+      for (const unsigned lane : EachLane(lanes)) {
+        exchange.a[lane] = has_lane(frame.predicate(a_), lane) ? 1 : 0;
+      }
     }
+    if (b_) copy(frame.row<std::uint32_t>(b_), exchange.b);
+    if (c_) copy(frame.row<std::uint32_t>(c_), exchange.c);
     exchange.unset.assign(frame.unset(a_), lanes);
   }
 
   void take(Warp& warp, Frame& frame, LaneMask lanes, const Exchange& exchange) const {
     if (value_) {
-      for (const unsigned lane : EachLane(lanes)) frame.set(value_, lane, exchange.value[lane]);
+      const auto copy_to = [&](auto* row) {
+        for_each_lane(lanes, [&](std::size_t lane) { row[lane] = exchange.value[lane]; });
+      };
+      value_.wide() ? copy_to(frame.row<std::uint64_t>(value_))
+                    : copy_to(frame.row<std::uint32_t>(value_));
       warp.define(frame, value_, lanes, exchange.unset);
     }
     if (predicate_) {
@@ -104,36 +118,48 @@ class Shuffle final : public Collective {
   }
 
  private:
-  // The lane to read, or nothing if that is out of range.
-  [[nodiscard]] std::optional<unsigned> source_of(int lane, std::uint32_t b,
-                                                  std::uint32_t c) const {
-    const int distance = static_cast<int>(b % warp_size);
-    const int segment = static_cast<int>((c >> 8) % warp_size);
-    const int limit = (lane & segment) | (static_cast<int>(c % warp_size) & ~segment);
-    if (mode_ == 'u')
-      return lane - distance >= limit ? std::optional(lane - distance) : std::nullopt;
-    int source = (lane & segment) | (distance & ~segment);
-    if (mode_ == 'd') source = lane + distance;
-    if (mode_ == 'b') source = lane ^ distance;
-    return source <= limit ? std::optional(source) : std::nullopt;
+  // Fills in the lane that each one reads, which is itself if the other is out of range. Returns
+  // the lanes whose other is in range.
+  [[nodiscard]] LaneMask find_sources(const Exchange& exchange, Lanes<int>& sources) const {
+    return vectorised([&, mode = mode_] {
+      LaneMask found = 0;
+#pragma omp simd reduction(| : found)
+      for (int lane = 0; lane < int{warp_size}; ++lane) {
+        const int distance = static_cast<int>(exchange.b[lane] % warp_size);
+        const int segment = static_cast<int>((exchange.c[lane] >> 8) % warp_size);
+        const int limit =
+            (lane & segment) | (static_cast<int>(exchange.c[lane] % warp_size) & ~segment);
+        int source = (lane & segment) | (distance & ~segment);
+        if (mode == 'u') source = lane - distance;
+        if (mode == 'd') source = lane + distance;
+        if (mode == 'b') source = lane ^ distance;
+        const int room = mode == 'u' ? source - limit : limit - source;
+        sources[lane] = room >= 0 ? source : lane;
+        found |= LaneMask{room >= 0} << lane;
+      }
+      return found;
+    });
   }
 
   void compute(Warp& warp, Exchange& exchange) const override {
-    LaneMask unset = 0;
-    LaneMask from_absent = 0;
-    for (const unsigned lane : EachLane(exchange.lanes)) {
-      const auto in_range = source_of(static_cast<int>(lane), exchange.b[lane], exchange.c[lane]);
-      const unsigned source = in_range.value_or(lane);
-      const bool present = has_lane(exchange.lanes, source);
-      exchange.value[lane] = present ? exchange.a[source] : 0;
-      exchange.predicate |= LaneMask{in_range.has_value()} << lane;
-      unset |= LaneMask{has_lane(exchange.unset.lanes, source)} << lane;
-      from_absent |= LaneMask{!present} << lane;
+    for (const unsigned lane : EachLane(~exchange.lanes)) {
+      exchange.a[lane] = exchange.b[lane] = exchange.c[lane] = 0;
     }
-    exchange.unset.lanes = unset;
+    Lanes<int> sources;
+    exchange.predicate = find_sources(exchange, sources);
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      exchange.value[lane] = exchange.a[sources[lane]];
+    }
+    const auto readers_of = [&](LaneMask lanes) {
+      return lanes_where(lanes == 0 ? 0 : exchange.lanes,
+                         [&](unsigned lane) { return has_lane(lanes, sources[lane]); });
+    };
+    const LaneMask from_absent = readers_of(~exchange.lanes);
+    exchange.unset.lanes = readers_of(exchange.unset.lanes);
     if (from_absent == 0) return;
     const auto what = [] { return "a shuffle reads a lane that does not take part"; };
-    exchange.unset |= {from_absent, warp.origin_here(first_lane(from_absent), "shuffles", what)};
+    exchange.unset |=
+        {from_absent, warp.origin_here(first_lane(from_absent), "shuffles", "", what)};
   }
 
   char mode_;

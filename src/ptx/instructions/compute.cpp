@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "numeric/simd.hpp"
 #include "ptx/arithmetic/arithmetic.hpp"
 #include "ptx/execute/access.hpp"
 #include "ptx/execute/grid.hpp"
@@ -121,6 +122,23 @@ class Repack final : public Instruction {
 
   void execute(Warp& warp, LaneMask lanes) const override {
     const Frame& frame = warp.frame();
+    if (lanes != all_lanes || sources_.size() + results_.size() != 3 || bytes() < 4 ||
+        bytes() > 8) {
+      repack_each(frame, lanes);
+    } else if (bytes() == 8) {
+      vectorised([&] { repack_halves<std::uint64_t>(frame); });
+    } else {
+      vectorised([&] { repack_halves<std::uint32_t>(frame); });
+    }
+    if (warp.has_unset) spread_unset(warp, lanes);
+  }
+
+ private:
+  static std::uint64_t low_bytes(unsigned count) { return ~std::uint64_t{0} >> (64 - (8 * count)); }
+
+  [[nodiscard]] std::size_t bytes() const { return sources_.size() * source_bytes_; }
+
+  void repack_each(const Frame& frame, LaneMask lanes) const {
     for (const unsigned lane : EachLane(lanes)) {
       __uint128_t whole = 0;
       for (std::size_t i = 0; i < sources_.size(); ++i) {
@@ -132,11 +150,29 @@ class Repack final : public Instruction {
         whole >>= 8 * result_bytes_;
       }
     }
-    if (warp.has_unset) spread_unset(warp, lanes);
   }
 
- private:
-  static std::uint64_t low_bytes(unsigned count) { return ~std::uint64_t{0} >> (64 - (8 * count)); }
+  // For a whole warp. Every shuffle of an f64 and most code on pairs of f16 comes here.
+  template <class Whole>
+  void repack_halves(const Frame& frame) const {
+    constexpr unsigned half_bits = 4 * sizeof(Whole);
+    constexpr std::uint32_t half = ~std::uint32_t{0} >> (32 - half_bits);
+    Lanes<Whole> wholes;
+    if (sources_.size() == 1) {
+      std::copy_n(frame.row<Whole>(sources_[0]), warp_size, wholes.begin());
+      std::ranges::transform(wholes, frame.row<std::uint32_t>(results_[0]),
+                             [](Whole whole) { return whole & half; });
+      std::ranges::transform(wholes, frame.row<std::uint32_t>(results_[1]),
+                             [](Whole whole) { return whole >> half_bits; });
+      return;
+    }
+    const auto* low = frame.row<std::uint32_t>(sources_[0]);
+    const auto* high = frame.row<std::uint32_t>(sources_[1]);
+    for (unsigned i = 0; i < warp_size; ++i) {
+      wholes[i] = (low[i] & half) | (Whole{high[i]} << half_bits);
+    }
+    std::ranges::copy(wholes, frame.row<Whole>(results_[0]));
+  }
 
   static std::vector<syntax::Operand> parts(Decoder& decoder, const syntax::Operand& operand,
                                             int bits, unsigned& bytes_each) {

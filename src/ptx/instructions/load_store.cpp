@@ -79,8 +79,7 @@ class MemoryInstruction : public Instruction {
 
   static void note_poll(Warp& warp, const Access& access) {
     for (const unsigned lane : EachLane(access.lanes)) warp.note_poll(access.addresses[lane]);
-    if (access.lanes != 0)
-      warp.block.last_polled = access.addresses[std::countr_zero(access.lanes)];
+    warp.block.last_polled = access.addresses[first_lane(access.lanes)];
   }
 
   syntax::Type type_;
@@ -97,11 +96,15 @@ class MemoryInstruction : public Instruction {
 
 template <class Element, class Register>
 void unpack_as(const std::byte* bytes, unsigned stride, Register* row, LaneMask lanes) {
-  for (const unsigned lane : EachLane(lanes)) {
-    Element element;
-    std::memcpy(&element, bytes + (std::size_t{lane} * stride), sizeof element);
-    row[lane] = static_cast<Register>(element);  // NOLINT(*-signed-char-misuse): ld.s8 extends
-  }
+  const auto unpack_every = [=](auto step) {
+    for_each_lane(lanes, [=](std::size_t lane) {
+      Element element;
+      std::memcpy(&element, bytes + (lane * step), sizeof element);
+      row[lane] = static_cast<Register>(element);  // NOLINT(*-signed-char-misuse): ld.s8 extends
+    });
+  };
+  stride == sizeof(Element) ? unpack_every(std::integral_constant<unsigned, sizeof(Element)>())
+                            : unpack_every(stride);
 }
 
 void unpack(const std::byte* bytes, unsigned stride, syntax::Type type, void* row, LaneMask lanes) {
@@ -122,10 +125,14 @@ void unpack(const std::byte* bytes, unsigned stride, syntax::Type type, void* ro
 
 template <class Element, class Register>
 void pack_as(const Register* row, std::byte* bytes, unsigned stride) {
-  for (unsigned lane = 0; lane < warp_size; ++lane) {
-    const auto element = static_cast<Element>(row[lane]);
-    std::memcpy(bytes + (std::size_t{lane} * stride), &element, sizeof element);
-  }
+  const auto pack_every = [=](auto step) {
+    for_each_lane(all_lanes, [=](std::size_t lane) {
+      const auto element = static_cast<Element>(row[lane]);
+      std::memcpy(bytes + (lane * step), &element, sizeof element);
+    });
+  };
+  stride == sizeof(Element) ? pack_every(std::integral_constant<unsigned, sizeof(Element)>())
+                            : pack_every(stride);
 }
 
 void pack(const void* row, syntax::Type type, std::byte* bytes, unsigned stride) {
