@@ -20,14 +20,31 @@ bool fits(const Dim3& extent, const Dim3& limit) {
   return extent.x - 1 < limit.x && extent.y - 1 < limit.y && extent.z - 1 < limit.z;
 }
 
-// Attempts the launch until the plan holds.
+// Attempts the launch until the plan holds, and each of its turns has run.
 std::unique_ptr<Grid> attempt(const Kernel& kernel, const Launch& launch, Memory& memory,
                               Plan& plan) {
+  struct FromEarlierTurns {
+    std::vector<Finding> findings;
+    RacyReads racy_reads;
+    bool traced_value_used = false;
+  } earlier;
+  plan.turn = 0;
   while (true) {
     auto grid = std::make_unique<Grid>(kernel, launch, memory, plan);
-    if (grid->run()) return grid;
+    grid->result.findings = std::move(earlier.findings);
+    grid->racy_reads = std::move(earlier.racy_reads);
+    grid->traced_value_used = earlier.traced_value_used;
+    if (!grid->run()) {
+      earlier = {};
+      plan.turn = 0;
+      plan.all_written |= plan.written.size() >= most_wrong_guesses;
+    } else if (++plan.turn < plan.turns && grid->result.ending == Ending::finished) {
+      earlier = {std::move(grid->result.findings), std::move(grid->racy_reads),
+                 grid->traced_value_used};
+    } else {
+      return grid;
+    }
     grid->undo();
-    plan.all_written |= plan.written.size() >= most_wrong_guesses;
   }
 }
 
@@ -36,6 +53,7 @@ std::unique_ptr<Grid> attempt(const Kernel& kernel, const Launch& launch, Memory
 LaunchResult run_in_one_order(const Kernel& kernel, const Launch& launch, Memory& memory,
                               Plan& plan, bool keep_effects) {
   plan.traced_reads = {};
+  plan.turns = 1;
   std::unique_ptr<Grid> grid = attempt(kernel, launch, memory, plan);
   LaunchResult result = std::move(grid->result);
   if (!grid->racy_reads.empty() && result.ending == Ending::finished && !kernel.uses_heap) {

@@ -48,6 +48,8 @@ struct Launch {
   std::vector<std::byte> parameters;  // laid out as Kernel::parameters says
   bool cooperative = false;
   std::uint64_t heap_bytes = 8 << 20;
+  // What the race checker may take for its records beyond eight times the written arrays.
+  std::uint64_t spare_record_bytes = 96 << 20;
   Watcher watcher;
 };
 

@@ -1,4 +1,4 @@
-// Five kinds of kernel for timing the PTX interpreter; interpreter.py builds and runs this.
+// Kernels for measuring the PTX interpreter; interpreter.py builds and runs this.
 // usage: interpreter KERNEL SIZE. It checks the result, and prints the launch's seconds.
 #include <chrono>
 #include <cstdio>
@@ -67,9 +67,33 @@ __global__ void reduce(const float* x, float* sums) {
   if (threadIdx.x == 0) sums[blockIdx.x] = partial[0];
 }
 
+// The race checker's dearest case: in place, a byte at a time, and off its rows.
+__global__ void bytes(unsigned char* y, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x + 1;
+  if (i < n) ++y[i];
+}
+
+int time_bytes(int n) {
+  unsigned char* y;
+  cudaMalloc(&y, n);
+  std::vector<unsigned char> host(n);
+  for (int i = 0; i < n; ++i) host[i] = i;
+  cudaMemcpy(y, host.data(), n, cudaMemcpyHostToDevice);
+  const auto start = std::chrono::steady_clock::now();
+  bytes<<<n / 256, 256>>>(y, n);
+  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+  cudaMemcpy(host.data(), y, n, cudaMemcpyDeviceToHost);
+  for (int i = 1; i < n; ++i) {
+    if (host[i] != (i + 1) % 256) return 1;
+  }
+  std::printf("%f\n", seconds.count());
+  return cudaFree(y);
+}
+
 int main(int, char** arguments) {
   const std::string kernel = arguments[1];
   const int n = std::atoi(arguments[2]);
+  if (kernel == "bytes") return time_bytes(n);
   const std::size_t count = kernel == "saxpy" || kernel == "reduce" ? n : std::size_t(n) * n;
   std::vector<float> host(count, 1);
   float *in, *out;

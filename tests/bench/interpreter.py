@@ -80,9 +80,11 @@ def main() -> None:
             print(f"| {name} | {one.seconds:.2f} | {one.rate:.2f} | {many.rate:.1f} |")
         on_one, on_all = map(statistics.geometric_mean, zip(*rates, strict=True))
         print(f"| geometric mean | | {on_one:.2f} | {on_all:.1f} |\n")
-        for size in (2**22, 10 * 2**22):
-            peak = run(program, runtime_folder, "saxpy", size, cores).peak_bytes
-            print(f"saxpy writing {size * 4 >> 20} MiB in place: {peak >> 20} MiB at the peak")
+        for kernel, element_bytes in (("saxpy", 4), ("bytes", 1)):
+            for mib in (16, 160):
+                done = run(program, runtime_folder, kernel, (mib << 20) // element_bytes, cores)
+                peak = f"{done.peak_bytes >> 20} MiB at the peak, of {12 * mib + 200} allowed"
+                print(f"{kernel} writing {mib} MiB in place: {peak}; {done.seconds:.2f} s")
 
 
 if __name__ == "__main__":

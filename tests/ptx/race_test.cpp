@@ -247,6 +247,33 @@ TEST(Races, StampsOfWholeRowsFindWhatThoseOfEachCellFind) {
   EXPECT_LT(racy, programs * 7 / 8);
 }
 
+// Threads add 1 to the bytes of eight pages, off the rows. Then, on lines 3 and 4, thread 1 of
+// block 0 reads the byte at `place` and keeps it or not.
+Outcome add_to_bytes(std::uint64_t place, bool keeps, std::uint64_t spare_record_bytes) {
+  return run_body(
+      fmt::format("mad.lo.u32 %r0, %b, 256, %t; cvt.u64.u32 %d0, %r0; add.u64 %d0, %d0, %out; "
+                  "ld.global.u8 %r1, [%d0+1]; add.u32 %r1, %r1, 1; st.global.u8 [%d0+1], %r1;\n"
+                  "setp.ne.u32 %p0, %r0, 1; @%p0 ret; ld.global.u8 %r2, [%out+{}];\n{}",
+                  place, keeps ? "st.global.u8 [%out], %r2;" : ""),
+      {.blocks = 127, .threads = 256, .words = 8192, .spare_record_bytes = spare_record_bytes});
+}
+
+TEST(Races, PagesCheckedInTurnsForWantOfMemoryGiveTheSameFindings) {
+  for (std::uint64_t place = 1000; place < 32000; place += 4096) {
+    for (const bool keeps : {true, false}) {
+      const Outcome at_once = add_to_bytes(place, keeps, 1 << 20);
+      const Outcome in_turns = add_to_bytes(place, keeps, 0);
+      ASSERT_THAT(in_turns.found(), ElementsAre(keeps ? "race 3 2" : "unused_read 3 2")) << place;
+      EXPECT_EQ(in_turns.findings[0].message, at_once.findings.at(0).message);
+      EXPECT_EQ(in_turns.words, at_once.words);
+    }
+  }
+  const Outcome clean = add_to_bytes(2, true, 0);
+  EXPECT_THAT(clean.found(), IsEmpty());
+  EXPECT_EQ(clean.words[100], 0x01010101);
+  EXPECT_EQ(clean.thread_instructions, add_to_bytes(2, true, 1 << 20).thread_instructions);
+}
+
 TEST(Clock, JoinsAsAMapOfMaximaDoes) {
   std::mt19937_64 random(1);  // NOLINT(*-random-generator-seed)
   std::vector<std::pair<Clock, std::map<Clock::Key, std::uint64_t>>> clocks(8);

@@ -45,6 +45,7 @@ struct TestLaunch {
   std::size_t words = 256;
   bool starts_unset = false;
   std::string functions;
+  std::uint64_t spare_record_bytes = Launch().spare_record_bytes;
   Watcher watcher;
 };
 
@@ -57,6 +58,7 @@ inline Outcome run_body(std::string_view body, const TestLaunch& options = {}) {
   if (options.starts_unset) buffer.mark_never_written();
   Launch launch{.shape = {{options.blocks}, {options.threads}},
                 .parameters = std::vector<std::byte>(8),
+                .spare_record_bytes = options.spare_record_bytes,
                 .watcher = options.watcher};
   std::memcpy(launch.parameters.data(), &buffer.address, 8);
   static_cast<LaunchResult&>(outcome) = run(*module.find_kernel("test"), launch, memory);

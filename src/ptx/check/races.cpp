@@ -70,19 +70,26 @@ struct Recorder {
   Shadow& shadow;
   Arena& arena;
   bool locked = false;
+  std::uint64_t bytes_taken = 0;  // for cells; rows take next to nothing
 };
 
 // Calls visit(write, reads, lane) for each cell that the lanes touch. The one of those that `cells`
 // names is never null.
 template <class Offset, class Cells, class Visit>
-void for_each_cell(const Recorder& recorder, const Lanes<Offset>& offsets, LaneMask lanes,
-                   unsigned size, Cells Shadow::Page::* cells, const Visit& visit) {
+void for_each_cell(Recorder& recorder, const Lanes<Offset>& offsets, LaneMask lanes, unsigned size,
+                   Cells Shadow::Page::* cells, const Visit& visit) {
   const unsigned size_bits = std::countr_zero(size);
   while (lanes != 0) {
     Shadow::Page& page = recorder.shadow.page_at(offsets[first_lane(lanes)], recorder.arena);
     const std::unique_lock lock = lock_if(recorder.locked, page);
-    if (page.in_rows || size_bits < page.cell_bits) page.split(size_bits, recorder.arena);
-    page.provide(page.*cells, recorder.arena);
+    if (page.in_rows || size_bits < page.cell_bits) {
+      page.split(size_bits, recorder.arena);
+      recorder.bytes_taken += page.writes.size_bytes() + page.reads.size_bytes();
+    }
+    if ((page.*cells).empty()) {
+      page.provide(page.*cells, recorder.arena);
+      recorder.bytes_taken += (page.*cells).size_bytes();
+    }
     lanes = visit_page(page, offsets, lanes, size, visit);
   }
 }
@@ -128,7 +135,7 @@ LaneMask telling_lanes(const Span& span) {
   return lane_bit(first_lane(span.lanes)) | std::bit_floor(span.lanes);
 }
 
-void check_span(Warp& warp, const Recorder& recorder, const Span& span, LaneMask unchanged) {
+void check_span(Warp& warp, Recorder& recorder, const Span& span, LaneMask unchanged) {
   const Viewpoint view = viewpoint_of(warp, *span.site);
   if (is_row(span) && record_row(recorder, span.offsets[0], span.size, span.site->reads, view)) {
     return;
@@ -177,11 +184,11 @@ void SharedAccesses::pass_barrier() {
 }
 
 void SharedAccesses::record_listed_reads() {
+  Recorder recorder{shadow_, arena_};
   for (const Read& read : std::span(reads_).first(listed_)) {
     const Viewpoint view = read.viewpoint;
-    if (read.is_row && record_row({shadow_, arena_}, read.offsets[0], read.size, true, view))
-      continue;
-    for_each_cell({shadow_, arena_}, read.offsets, read.lanes, read.size, &Shadow::Page::reads,
+    if (read.is_row && record_row(recorder, read.offsets[0], read.size, true, view)) continue;
+    for_each_cell(recorder, read.offsets, read.lanes, read.size, &Shadow::Page::reads,
                   [&](const Stamp*, Shadow::Reads* reads, unsigned lane) {
                     remember(*reads, stamp_of(view, lane), view);
                   });
@@ -193,7 +200,8 @@ void SharedAccesses::check(Warp& warp, const Span& span, LaneMask unchanged) {
   written_ |= span.site->writes;
   if (listed_ > 0 && (written_ || listed_ == most_listed_reads)) record_listed_reads();
   if (written_) {
-    check_span(warp, {shadow_, arena_}, span, unchanged);
+    Recorder recorder{shadow_, arena_};
+    check_span(warp, recorder, span, unchanged);
     return;
   }
   if (listed_ == reads_.size()) reads_.emplace_back();
@@ -207,8 +215,18 @@ void SharedAccesses::check(Warp& warp, const Span& span, LaneMask unchanged) {
 }
 
 void check_global_races(Warp& warp, const Span& span, LaneMask unchanged) {
-  check_span(warp, {*span.region->shadow, warp.block.arena, warp.grid.plan.parallel}, span,
-             unchanged);
+  const Plan& plan = warp.grid.plan;
+  Recorder recorder{*span.region->shadow, warp.block.arena, plan.parallel};
+  if (plan.turns == 1) {
+    check_span(warp, recorder, span, unchanged);
+    if (recorder.bytes_taken != 0) warp.grid.count_record_bytes(recorder.bytes_taken);
+    return;
+  }
+  Span part = span;
+  part.lanes = lanes_where(span.lanes, [&](unsigned lane) {
+    return (span.offsets[lane] >> Shadow::page_bits) % plan.turns == plan.turn;
+  });
+  if (part.lanes != 0) check_span(warp, recorder, part, unchanged);
 }
 
 }  // namespace gridrun::ptx

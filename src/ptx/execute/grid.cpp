@@ -14,6 +14,10 @@ constexpr std::size_t most_findings = 100;
 constexpr std::uint64_t steps_between_check_ins = 1 << 17;
 // A loop that polls and also counts may be about to give up, so it gets this long.
 constexpr std::uint64_t most_idle_steps = 1 << 26;
+// For each byte of a written array. With its contents, their states and a copy, that is below 12.
+constexpr std::uint64_t allowed_record_bytes = 8;
+constexpr unsigned turns_for_any_access =
+    (sizeof(Stamp) + sizeof(Shadow::Reads)) / allowed_record_bytes;
 
 std::string index_name(std::string_view noun, std::uint64_t number, const Dim3& extent) {
   const std::uint64_t x = number % extent.x;
@@ -141,7 +145,8 @@ Grid::Grid(const Kernel& own_kernel, const Launch& own_launch, Memory& own_memor
       memory(own_memory),
       plan(own_plan),
       stamps(launch.shape.grid.volume(), kernel.sites.size()),
-      parameter_bytes_(launch.parameters) {
+      parameter_bytes_(launch.parameters),
+      record_bytes_left_(static_cast<std::int64_t>(launch.spare_record_bytes)) {
   for (const Site& site : kernel.sites) sites.push_back(&site);
   parameters.name = "the kernel's parameters";
   parameters.space = Space::constant;
@@ -180,7 +185,11 @@ bool Grid::run() {
       throw;
     }
   });
-  if (needs_one_thread_) plan.parallel = false;
+  if (needs_turns_) plan.turns = turns_for_any_access;
+  if (needs_one_thread_) {
+    plan.parallel = false;
+    plan.turns = 1;  // as it would be on a machine with one core
+  }
   return !plan_was_wrong_ || result.ending == Ending::cancelled;
 }
 
@@ -199,8 +208,19 @@ void Grid::begin_use(Region& region, bool writes) {
   used_.push_back(&region);
   region.note_if_all_set();
   const bool watched = writes || plan.all_written || plan.written.contains(&region);
-  if (watched) region.shadow = &shadows_.emplace_back(region);
+  if (watched) {
+    region.shadow = &shadows_.emplace_back(region);
+    record_bytes_left_ += static_cast<std::int64_t>(allowed_record_bytes * region.size);
+  }
   region.use = watched ? Use::watched : Use::only_read;
+}
+
+void Grid::count_record_bytes(std::uint64_t bytes) {
+  if ((record_bytes_left_ -= static_cast<std::int64_t>(bytes)) >= 0) return;
+  if (kernel.uses_heap) return;  // which cannot be repeated
+  const std::scoped_lock lock(mutex_);
+  needs_turns_ = plan_was_wrong_ = true;
+  interrupt();
 }
 
 void Grid::interrupt() {

@@ -25,6 +25,10 @@ struct Plan {
   bool all_written = false;
   // Their values are followed as if they were unset, to see whether anything comes of them.
   RacyReads traced_reads;
+  // Where the records of all pages would take too much memory, the launch is repeated, and each
+  // turn checks the pages whose number leaves it as the remainder.
+  unsigned turns = 1;
+  unsigned turn = 0;
 };
 
 class Grid {
@@ -43,6 +47,8 @@ class Grid {
     if (so_far != Use::watched && (writes || so_far == Use::untouched)) begin_use(region, writes);
   }
 
+  // The race checker has taken this much for a page's cells. Too much ends the attempt.
+  void count_record_bytes(std::uint64_t bytes);
   // Whether this is the first such conflict between these two sites.
   bool is_new(FindingKind kind, std::uint32_t site, std::uint32_t other_site);
   void report(Finding finding);
@@ -86,9 +92,11 @@ class Grid {
   std::unordered_set<std::uint64_t> conflicts_;
   std::atomic<std::uint64_t> next_block_ = 0;
   std::uint64_t blocks_done_ = 0;
+  alignas(line_pair) std::atomic<std::int64_t> record_bytes_left_;
   alignas(line_pair) std::atomic<bool> interrupted_ = false;
   bool plan_was_wrong_ = false;
   bool needs_one_thread_ = false;
+  bool needs_turns_ = false;
 };
 
 }  // namespace gridrun::ptx
