@@ -73,6 +73,12 @@ __global__ void bytes(unsigned char* y, int n) {
   if (i < n) ++y[i];
 }
 
+// Another dear one: every element is a flag that carries a fence's order.
+__global__ void flags(float* y) {
+  __threadfence();
+  atomicAdd(&y[blockIdx.x * blockDim.x + threadIdx.x], 2);
+}
+
 int time_bytes(int n) {
   unsigned char* y;
   cudaMalloc(&y, n);
@@ -94,25 +100,27 @@ int main(int, char** arguments) {
   const std::string kernel = arguments[1];
   const int n = std::atoi(arguments[2]);
   if (kernel == "bytes") return time_bytes(n);
-  const std::size_t count = kernel == "saxpy" || kernel == "reduce" ? n : std::size_t(n) * n;
+  const bool in_place = kernel == "saxpy" || kernel == "flags";
+  const std::size_t count = in_place || kernel == "reduce" ? n : std::size_t(n) * n;
   std::vector<float> host(count, 1);
   float *in, *out;
   cudaMalloc(&in, count * 4);
   cudaMalloc(&out, count * 4);
   cudaMemcpy(in, host.data(), count * 4, cudaMemcpyHostToDevice);
-  if (kernel == "saxpy") cudaMemcpy(out, in, count * 4, cudaMemcpyDeviceToDevice);
+  if (in_place) cudaMemcpy(out, in, count * 4, cudaMemcpyDeviceToDevice);
 
   const auto start = std::chrono::steady_clock::now();
   if (kernel == "naive") naive<<<dim3(n / 32, n / 32), dim3(32, 32)>>>(in, in, out, n);
   if (kernel == "shared") shared<<<dim3(n / 32, n / 32), dim3(32, 32)>>>(in, in, out, n);
   if (kernel == "tiled") tiled<<<dim3(n / 64, n / 64), 64>>>(in, in, out, n);
   if (kernel == "saxpy") saxpy<<<n / 256, 256>>>(2, in, out, n);
+  if (kernel == "flags") flags<<<n / 256, 256>>>(out);
   if (kernel == "reduce") reduce<<<n / 256, 256>>>(in, out);
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
 
   host.resize(kernel == "reduce" ? count / 256 : count);
   cudaMemcpy(host.data(), out, host.size() * 4, cudaMemcpyDeviceToHost);
-  const float wanted = kernel == "saxpy" ? 3 : kernel == "reduce" ? 256 : n;
+  const float wanted = in_place ? 3 : kernel == "reduce" ? 256 : n;
   for (const float value : host) {
     if (value != wanted) return 1;
   }

@@ -80,7 +80,7 @@ def main() -> None:
             print(f"| {name} | {one.seconds:.2f} | {one.rate:.2f} | {many.rate:.1f} |")
         on_one, on_all = map(statistics.geometric_mean, zip(*rates, strict=True))
         print(f"| geometric mean | | {on_one:.2f} | {on_all:.1f} |\n")
-        for kernel, element_bytes in (("saxpy", 4), ("bytes", 1)):
+        for kernel, element_bytes in (("saxpy", 4), ("bytes", 1), ("flags", 4)):
             for mib in (16, 160):
                 done = run(program, runtime_folder, kernel, (mib << 20) // element_bytes, cores)
                 peak = f"{done.peak_bytes >> 20} MiB at the peak, of {12 * mib + 200} allowed"

@@ -3,6 +3,7 @@
 
 #include "base/parallel.hpp"
 #include "ptx/check/clock.hpp"
+#include "ptx/check/flags.hpp"
 #include "ptx/test_kernel.hpp"
 
 namespace gridrun::ptx {
@@ -272,6 +273,32 @@ TEST(Races, PagesCheckedInTurnsForWantOfMemoryGiveTheSameFindings) {
   EXPECT_THAT(clean.found(), IsEmpty());
   EXPECT_EQ(clean.words[100], 0x01010101);
   EXPECT_EQ(clean.thread_instructions, add_to_bytes(2, true, 1 << 20).thread_instructions);
+}
+
+TEST(Flags, EachAddressKeepsOnlyWhatWasReleasedThroughIt) {
+  std::mt19937_64 random(1);  // NOLINT(*-random-generator-seed)
+  constexpr Address addresses = 200;
+  constexpr Clock::Key keys = 4;
+  Flags flags;
+  std::vector<std::array<std::uint64_t, keys>> wanted(addresses);
+  for (std::uint64_t round = 1; round < 200; ++round) {
+    const Clock::Key key = random() % keys;
+    const std::uint64_t time = round + (random() % 20);
+    Clock released;
+    released.advance(key, time);
+    const Address step = 1 + (random() % 5);
+    const Address end = random() % addresses;
+    for (Address address = random() % addresses; address <= end; address += step) {
+      flags.join(address, released);
+      wanted[address][key] = std::max(wanted[address][key], time);
+    }
+    for (Address address = 0; address < addresses; ++address) {
+      const Clock* clock = flags.find(address);
+      for (Clock::Key each = 0; each < keys; ++each) {
+        ASSERT_EQ(clock ? clock->time_of(each) : 0, wanted[address][each]) << round;
+      }
+    }
+  }
 }
 
 TEST(Clock, JoinsAsAMapOfMaximaDoes) {

@@ -15,6 +15,8 @@ class Clock {
   using Key = std::uint64_t;
 
   [[nodiscard]] bool empty() const { return !root_; }
+  // True for copies. Equal clocks that were made apart need not be each other.
+  [[nodiscard]] bool is(const Clock& other) const { return root_ == other.root_; }
   [[nodiscard]] std::uint64_t time_of(Key key) const;  // 0 if unknown
   void advance(Key key, std::uint64_t time);
   void join(const Clock& other) {

@@ -19,11 +19,6 @@ bool covers(const Clock& clock, const Event& event) {
           event.time < clock.time_of(thread_key(event.block, event.thread)));
 }
 
-const Clock* find_flag(const Flags& flags, Address address) {
-  const auto found = flags.find(address);
-  return found == flags.end() ? nullptr : &found->second;
-}
-
 }  // namespace
 
 void Knowledge::join(const Knowledge& other) {
@@ -87,18 +82,18 @@ void WarpOrder::acquire(Scope scope) {
 }
 
 void WarpOrder::write_flag(Address address, Flags* device_flags) {
-  if (!knowledge.released_to_block.empty()) block_.flags[address].join(knowledge.released_to_block);
+  if (!knowledge.released_to_block.empty()) block_.flags.join(address, knowledge.released_to_block);
   if (device_flags && !knowledge.released_to_device.empty()) {
-    (*device_flags)[address].join(knowledge.released_to_device);
+    device_flags->join(address, knowledge.released_to_device);
   }
 }
 
 void WarpOrder::read_flag(Address address, const Flags* device_flags) {
-  if (const Clock* clock = find_flag(block_.flags, address)) {
+  if (const Clock* clock = block_.flags.find(address)) {
     knowledge.seen_in_block.join(*clock);
     knowledge.seen.join(*clock);
   }
-  if (const Clock* clock = device_flags ? find_flag(*device_flags, address) : nullptr) {
+  if (const Clock* clock = device_flags ? device_flags->find(address) : nullptr) {
     knowledge.seen.join(*clock);
   }
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
 #include <vector>
 
 #include "ptx/addresses.hpp"
 #include "ptx/arena.hpp"
 #include "ptx/check/clock.hpp"
+#include "ptx/check/flags.hpp"
 #include "ptx/decode/kernel.hpp"
 
 namespace gridrun::ptx {
@@ -30,9 +30,6 @@ struct Knowledge {
   void join(const Knowledge& other);
   void acquire(const Clock& clock);
 };
-
-// What has been released through each address.
-using Flags = std::unordered_map<Address, Clock>;
 
 struct BlockOrder {
   std::uint64_t block = 0;
