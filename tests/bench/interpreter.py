@@ -6,6 +6,7 @@ import os
 import statistics
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ KERNELS = {
     "saxpy, 2^22": ("saxpy", 2**22),
     "tree reduction, 2^22": ("reduce", 2**22),
 }
+RATES = "{:.2f} | {:.1f} | {:.1f} |"
 
 
 @dataclass
@@ -39,10 +41,10 @@ def build(runtime_folder: Path, scratch: Path) -> Path:
 
 
 def run(program: Path, runtime_folder: Path, kernel: str, size: int, threads: int) -> Run:
-    report = program.with_suffix(".json")
+    report = Path(tempfile.mkdtemp(dir=program.parent)) / "report.json"
     environment = {
         **os.environ,
-        "LD_LIBRARY_PATH": str(runtime_folder),
+        "LD_LIBRARY_PATH": f"{runtime_folder}:{os.environ.get('LD_LIBRARY_PATH', runtime_folder)}",
         "GRIDRUN_REPORT_FILE": str(report),
         "OMP_NUM_THREADS": str(threads),
     }
@@ -69,17 +71,23 @@ def main() -> None:
             runs = [run(program, runtime_folder, kernel, size, threads) for _ in range(3)]
             return min(runs, key=lambda it: it.seconds)
 
-        print(f"| kernel | seconds on 1 core | G instructions/s | on {cores} cores |")
-        print("|---|--:|--:|--:|")
+        # What these cores can do together, with nothing shared: virtual ones often slow each other.
+        def rate_apart(kernel: str, size: int) -> float:
+            with ThreadPoolExecutor(cores) as pool:
+                runs = [pool.submit(run, program, runtime_folder, kernel, size, 1) for _ in range(cores)]
+            return sum(it.result().rate for it in runs)
+
+        print(f"| kernel | seconds on 1 core | G instructions/s | on {cores} cores | as {cores} processes |")
+        print("|---|--:|--:|--:|--:|")
         rates = []
         for name, (kernel, size) in KERNELS.items():
             one = best(kernel, size, 1)
             # Eight times the work, so that every core has enough blocks.
-            many = best(kernel, size * (8 if size > 4096 else 2), cores)
-            rates.append((one.rate, many.rate))
-            print(f"| {name} | {one.seconds:.2f} | {one.rate:.2f} | {many.rate:.1f} |")
-        on_one, on_all = map(statistics.geometric_mean, zip(*rates, strict=True))
-        print(f"| geometric mean | | {on_one:.2f} | {on_all:.1f} |\n")
+            larger = size * (8 if size > 4096 else 2)
+            rates.append((one.rate, best(kernel, larger, cores).rate, rate_apart(kernel, larger)))
+            print(f"| {name} | {one.seconds:.2f} |", RATES.format(*rates[-1]))
+        means = map(statistics.geometric_mean, zip(*rates, strict=True))
+        print("| geometric mean | |", RATES.format(*means), end="\n\n")
         for kernel, element_bytes in (("saxpy", 4), ("bytes", 1), ("flags", 4)):
             for mib in (16, 160):
                 done = run(program, runtime_folder, kernel, (mib << 20) // element_bytes, cores)
