@@ -12,7 +12,6 @@
 namespace gridrun::ptx {
 namespace {
 
-constexpr std::size_t most_wrong_guesses = 4;
 // In reverse, blocks that wait for earlier ones must all be resident, and poll in every round.
 constexpr std::uint64_t most_blocks_in_reverse = 64;
 
@@ -37,7 +36,6 @@ std::unique_ptr<Grid> attempt(const Kernel& kernel, const Launch& launch, Memory
     if (!grid->run()) {
       earlier = {};
       plan.turn = 0;
-      plan.all_written |= plan.written.size() >= most_wrong_guesses;
     } else if (++plan.turn < plan.turns && grid->result.ending == Ending::finished) {
       earlier = {std::move(grid->result.findings), std::move(grid->racy_reads),
                  grid->traced_value_used};
@@ -126,7 +124,8 @@ LaunchResult run(const Kernel& kernel, const Launch& launch, Memory& memory) {
   const std::uint64_t blocks = launch.shape.grid.volume();
   Plan plan;
   plan.parallel = !kernel.blocks_interact && blocks > 1 && thread_count() > 1;
-  plan.all_written = kernel.uses_heap;  // what malloc and free do cannot be undone
+  // What malloc and free do cannot be undone, so no guess may be wrong.
+  if (kernel.uses_heap) plan.written_up_to_bytes = largest_allocation;
 
   // Whether a flag orders two accesses depends on who gets there first, so try both ways.
   std::vector<Finding> in_reverse;

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 KERNELS = {
@@ -71,13 +72,14 @@ def main() -> None:
             runs = [run(program, runtime_folder, kernel, size, threads) for _ in range(3)]
             return min(runs, key=lambda it: it.seconds)
 
-        # What these cores can do together, with nothing shared: virtual ones often slow each other.
+        # What the cores can do with nothing shared. Virtual ones often slow each other.
         def rate_apart(kernel: str, size: int) -> float:
             with ThreadPoolExecutor(cores) as pool:
-                runs = [pool.submit(run, program, runtime_folder, kernel, size, 1) for _ in range(cores)]
-            return sum(it.result().rate for it in runs)
+                runs = pool.map(partial(run, program, runtime_folder, kernel, size), [1] * cores)
+                return sum(it.rate for it in runs)
 
-        print(f"| kernel | seconds on 1 core | G instructions/s | on {cores} cores | as {cores} processes |")
+        together = f"on {cores} cores | as {cores} processes"
+        print(f"| kernel | seconds on 1 core | G instructions/s | {together} |")
         print("|---|--:|--:|--:|--:|")
         rates = []
         for name, (kernel, size) in KERNELS.items():

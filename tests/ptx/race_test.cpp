@@ -248,6 +248,35 @@ TEST(Races, StampsOfWholeRowsFindWhatThoseOfEachCellFind) {
   EXPECT_LT(racy, programs * 7 / 8);
 }
 
+// On line 2, threads add 1 to their words of ten arrays. Line 3 reads one of those back, shifted.
+Outcome update_ten_arrays(int growth, int read_array, int shift) {
+  std::string arrays;
+  std::string body = "sub.u64 %d0, %own, %out; ";
+  for (int i = 0, words = 64; i < 10; ++i, words *= growth) {
+    arrays += fmt::format(".global .b32 a{}[{}]; ", i, words);
+    body += fmt::format(
+        "mov.u64 %d1, a{}; add.u64 %d1, %d1, %d0; ld.global.u32 %r0, [%d1]; add.u32 %r0, %r0, 1; "
+        "st.global.u32 [%d1], %r0; ",
+        i);
+  }
+  body += fmt::format(
+      "\nmov.u64 %d1, a{}; add.u64 %d1, %d1, %d0; ld.global.u32 %r0, [%d1+{}];\n"
+      "st.global.u32 [%own], %r0;",
+      read_array, 4 * shift);
+  return run_body(body, {.functions = arrays});
+}
+
+TEST(Races, EachOfManyArraysThatAreReadBeforeTheyAreWrittenIsChecked) {
+  for (const int growth : {1, 3}) {
+    for (int array = 0; array < 10; ++array) {
+      const Outcome clean = update_ten_arrays(growth, array, 0);
+      EXPECT_THAT(clean.found(), IsEmpty());
+      EXPECT_EQ(clean.words[5], 1);
+      EXPECT_THAT(update_ten_arrays(growth, array, 1).found(), ElementsAre("race 3 2"));
+    }
+  }
+}
+
 // Threads add 1 to the bytes of eight pages, off the rows. Then, on lines 3 and 4, thread 1 of
 // block 0 reads the byte at `place` and keeps it or not.
 Outcome add_to_bytes(std::uint64_t place, bool keeps, std::uint64_t spare_record_bytes) {

@@ -23,7 +23,10 @@ void Flags::join(Address address, const Clock& released) {
     last_ = {before, released, before};
     last_.after.join(released);
   }
-  if (entry != row.end() && (entry->places &= ~place) == 0) row.erase(entry);
+  if (entry != row.end()) {
+    entry->places &= ~place;
+    if (entry->places == 0) row.erase(entry);
+  }
   entry = std::ranges::find_if(row, [&](const Entry& it) { return it.clock.is(last_.after); });
   if (entry == row.end()) {
     row.push_back({place, last_.after});

@@ -11,6 +11,8 @@ namespace gridrun::ptx {
 namespace {
 
 constexpr std::size_t most_findings = 100;
+// Each costs a repeat. After these, only an array of more than twice the size can cost another.
+constexpr std::size_t most_wrong_guesses = 4;
 constexpr std::uint64_t steps_between_check_ins = 1 << 17;
 // A loop that polls and also counts may be about to give up, so it gets this long.
 constexpr std::uint64_t most_idle_steps = 1 << 26;
@@ -201,13 +203,17 @@ void Grid::begin_use(Region& region, bool writes) {
   const std::scoped_lock lock(mutex_);
   if (region.use == Use::only_read && writes) {
     plan.written.insert(&region);
+    if (plan.written.size() >= most_wrong_guesses) {
+      plan.written_up_to_bytes = std::max(plan.written_up_to_bytes, 2 * region.size);
+    }
     plan_was_wrong_ = true;
     interrupt();
   }
   if (region.use != Use::untouched) return;
   used_.push_back(&region);
   region.note_if_all_set();
-  const bool watched = writes || plan.all_written || plan.written.contains(&region);
+  const bool watched =
+      writes || region.size <= plan.written_up_to_bytes || plan.written.contains(&region);
   if (watched) {
     region.shadow = &shadows_.emplace_back(region);
     record_bytes_left_ += static_cast<std::int64_t>(allowed_record_bytes * region.size);
@@ -216,7 +222,8 @@ void Grid::begin_use(Region& region, bool writes) {
 }
 
 void Grid::count_record_bytes(std::uint64_t bytes) {
-  if ((record_bytes_left_ -= static_cast<std::int64_t>(bytes)) >= 0) return;
+  const std::int64_t left = record_bytes_left_ -= static_cast<std::int64_t>(bytes);
+  if (left >= 0) return;
   if (kernel.uses_heap) return;  // which cannot be repeated
   const std::scoped_lock lock(mutex_);
   needs_turns_ = plan_was_wrong_ = true;

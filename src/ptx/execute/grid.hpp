@@ -22,7 +22,7 @@ struct Plan {
   bool reversed = false;  // the last block and the last warp first
   // Reads of an array are checked for races only once it is known to be written.
   std::set<const Region*> written;
-  bool all_written = false;
+  std::uint64_t written_up_to_bytes = 0;  // any array of at most this size is taken to be written
   // Their values are followed as if they were unset, to see whether anything comes of them.
   RacyReads traced_reads;
   // Where the records of all pages would take too much memory, the launch is repeated, and each

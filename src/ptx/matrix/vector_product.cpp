@@ -29,8 +29,9 @@ constexpr int widest_sum_exponent = 2 * widest_factor_exponent;
 constexpr int exponent_of_zero = -1000;
 
 struct FloatMatrix {
-  std::array<float, 32 * 16> values;
-  std::array<std::int32_t, 32 * 16> exponents;
+  static constexpr std::size_t most_elements = std::size_t{32} * 16;
+  std::array<float, most_elements> values;
+  std::array<std::int32_t, most_elements> exponents;
 
   // Returns whether each is zero, or has an exponent within `widest`. It selects instead of
   // branching, so that it vectorises.

@@ -15,7 +15,7 @@ namespace gridrun::ptx::matrix {
 // A fragment whose elements have at most 32 bits, as a row-major matrix of words.
 class WordMatrix {
  public:
-  static constexpr std::size_t most_elements = 16 * 256;
+  static constexpr std::size_t most_elements = std::size_t{16} * 256;
   using Words = std::array<std::uint32_t, most_elements>;
 
   explicit WordMatrix(const Fragment& fragment);
